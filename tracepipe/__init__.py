@@ -1,0 +1,29 @@
+"""Finds the kernels that torch.profiler lost, and the true time of a GPU benchmark.
+
+Names are imported on first use, so that `import tracepipe` costs nothing and only recording needs torch.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from tracepipe.api import analyze as analyze
+    from tracepipe.api import compare as compare
+    from tracepipe.api import load_report as load_report
+    from tracepipe.errors import TracepipeError as TracepipeError
+    from tracepipe.model import Report as Report
+
+_HOMES = {
+    "Report": "model",
+    "TracepipeError": "errors",
+    "analyze": "api",
+    "compare": "api",
+    "load_report": "api",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'tracepipe' has no attribute {name!r}")
+    return getattr(import_module(f"tracepipe.{_HOMES[name]}"), name)

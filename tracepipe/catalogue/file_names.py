@@ -1,0 +1,105 @@
+"""What a file's name says: its benchmark, round, rank and time."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from functools import lru_cache
+from itertools import islice, pairwise
+
+from msgspec import Struct
+
+_START = r"(?:^|[-_. ])"
+_END = r"(?=$|[-_. ])"
+_SUFFIX = re.compile(
+    r"(?P<tensorboard>\.pt\.trace)?(?:\.trace)?(?:(?P<json>\.json)|\.[a-z]{2,6})?(?:\.gz|\.zstd?)?(?P<tmp>\.tmp)?$", re.I
+)
+_ROUND = re.compile(_START + r"(?:round|iter|iteration|step|rep)[-_ ]?([0-9]{1,18})" + _END, re.I)
+_RANK = re.compile(_START + r"rank[-_]?([0-9]{1,9})" + _END, re.I)
+_EPOCH_TIME = r"(?:1[5-9]|2[0-4])[0-9]{11,17}|1[5-9][0-9]{8}(?:\.[0-9]+)?"
+_CALENDAR_TIME = r"20[0-9]{2}(?:[-_]?[0-9]{2}){2}[-_T ]?[0-9]{2}(?:[-_:]?[0-9]{2}){2}"
+_TIMESTAMP = re.compile(f"{_START}({_EPOCH_TIME}|{_CALENDAR_TIME}){_END}")
+_TRAILING_NUMBER = re.compile(r"(.*?)[-_. ]?([0-9]{1,18})")
+_MOST_HOLES = 10_000
+
+
+class FileName(Struct, frozen=True, gc=False):
+    """`stem` is the name less suffixes and tokens. In a TensorBoard name it is the worker."""
+
+    stem: str
+    round: int | None
+    rank: int | None
+    timestamp: str
+    is_json: bool
+    is_tensorboard: bool
+    is_temporary: bool
+
+    @property
+    def is_round(self) -> bool:
+        """Whether the name alone says that this is a trace."""
+        return self.is_json and (self.round is not None or self.is_tensorboard)
+
+
+@lru_cache(4096)
+def parse_name(name: str) -> FileName:
+    suffix = _SUFFIX.search(name)
+    assert suffix is not None  # every part of it is optional
+    stem, timestamp = _take(_TIMESTAMP, name[: suffix.start()])
+    stem, rank = _take(_RANK, stem)
+    stem, round_ = _take(_ROUND, stem)
+    return FileName(
+        stem.strip("-_. "),
+        int(round_) if round_ else None,
+        int(rank) if rank else None,
+        timestamp,
+        bool(suffix["json"]),
+        bool(suffix["tensorboard"]),
+        bool(suffix["tmp"] or suffix[0].endswith(".tmp")),
+    )
+
+
+def parse_folder(folder: str) -> tuple[str, int | None, int | None]:
+    """The folder less the last parts that only name a rank or a round, and that rank and round."""
+    rank = round_ = None
+    while True:
+        parent, _, last = folder.rpartition("/")
+        if rank is None and (match := _RANK.fullmatch(last)):
+            rank = int(match[1])
+        elif round_ is None and (match := _ROUND.fullmatch(last)):
+            round_ = int(match[1])
+        else:
+            return folder, rank, round_
+        folder = parent
+
+
+def trailing_number(stem: str) -> tuple[str, int] | None:
+    match = _TRAILING_NUMBER.fullmatch(stem) if stem[-1:].isdigit() else None
+    return (match[1], int(match[2])) if match else None
+
+
+def count_rounds(numbers: Iterable[int]) -> bool:
+    """Whether bare numbers run on from 0 or 1, but for a few holes, and so are rounds and not sizes."""
+    distinct = set(numbers)
+    span = max(distinct) - min(distinct) + 1
+    return min(distinct) <= 1 and (span - len(distinct)) * 4 < span
+
+
+def holes(numbers: Iterable[int]) -> list[int]:
+    """The numbers that the common stride skips."""
+    ordered = sorted(set(numbers))
+    if len(ordered) < 3 or ordered[-1] - ordered[0] < len(ordered):
+        return []
+    steps = Counter(after - before for before, after in pairwise(ordered))
+    stride = min(steps)
+    absent = (ordered[-1] - ordered[0]) // stride + 1 - len(ordered)
+    is_common = steps[stride] * 2 > steps.total() or absent < len(ordered)
+    if not is_common or any(step % stride for step in steps):
+        return []
+    skipped = (number for before, after in pairwise(ordered) for number in range(before + stride, after, stride))
+    return list(islice(skipped, _MOST_HOLES))
+
+
+def _take(token: re.Pattern[str], stem: str) -> tuple[str, str]:
+    """The stem less the last such token, and the token's value."""
+    if matches := list(token.finditer(stem)):
+        return stem[: matches[-1].start()] + stem[matches[-1].end() :], matches[-1][1]
+    return stem, ""

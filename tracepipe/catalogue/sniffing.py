@@ -1,0 +1,60 @@
+"""What kind of file this is, by its first bytes."""
+
+import codecs
+import re
+from enum import Enum, auto
+
+from tracepipe.errors import UnreadableError
+from tracepipe.files.archives import ARCHIVE_SUFFIXES
+from tracepipe.files.foreign import foreign_format
+from tracepipe.files.source import Source, chunks
+
+_HEAD_BYTES = 1 << 14
+_NEVER_READ = tuple(
+    f".{suffix}"
+    for suffix in "c cc cpp csv cu cuh h hpp htm html ipynb md npy parquet patch diff pkl png pt pyc rst safetensors "
+    "sh so svg toml xml yaml yml".split()
+)
+_EVENT_ARRAY = re.compile(rb'\s*\[\s*\{.*"(?:ph|cat)"\s*:', re.DOTALL)
+_JSON_LINE = re.compile(rb"\s*\{[^\n]*\}[ \t\r]*(?:\n\s*\{|\s*$)")
+
+
+class Content(Enum):
+    TRACE = auto()
+    TEXT = auto()
+    MANIFEST = auto()
+    PYTEST_BENCHMARK = auto()
+
+
+def sniff(source: Source, is_json: bool) -> Content | str:
+    """The kind, or why the file is of no use. Raises UnreadableError."""
+    path = source.path.lower()
+    if path.endswith(ARCHIVE_SUFFIXES):
+        return "an archive; give it as a PATH of its own to read it"
+    if path.endswith(_NEVER_READ):
+        return "neither a trace nor a log"
+    head = _head(source).removeprefix(codecs.BOM_UTF8)
+    if reason := foreign_format(head, path):
+        return reason
+    is_object = head.lstrip().startswith(b"{")
+    if (is_object and b'"traceEvents"' in head) or _EVENT_ARRAY.match(head):
+        return Content.TRACE
+    if is_object and b'"tracepipe_manifest"' in head:
+        return Content.MANIFEST
+    if is_object and (b'"machine_info"' in head or b'"fullname"' in head):
+        return Content.PYTEST_BENCHMARK
+    if is_json and not _JSON_LINE.match(head):
+        return Content.TRACE  # its events may start further in; the reader will tell
+    return "a binary file" if b"\0" in head[:256] else Content.TEXT
+
+
+def _head(source: Source) -> bytes:
+    head = b""
+    try:
+        for chunk in chunks(source, size=_HEAD_BYTES):
+            if len(head := head + chunk) >= _HEAD_BYTES:
+                break
+    except UnreadableError:
+        if not head:
+            raise
+    return head

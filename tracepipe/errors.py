@@ -1,0 +1,9 @@
+"""The failures that users can cause and mend."""
+
+
+class TracepipeError(Exception):
+    """A request that cannot be carried out. The message is one line, meant for the user."""
+
+
+class UnreadableError(TracepipeError):
+    """One file cannot be read, or not to its end. The message is a clause that holds no path and no content."""

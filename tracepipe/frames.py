@@ -1,0 +1,37 @@
+"""Lists of structs as polars frames, whose columns and types are the same with no rows as with many."""
+
+from collections.abc import Sequence
+
+import polars as pl
+from msgspec import Struct, inspect
+
+_SCALARS: dict[type[inspect.Type], pl.DataType] = {
+    inspect.IntType: pl.Int64(),
+    inspect.FloatType: pl.Float64(),
+    inspect.BoolType: pl.Boolean(),
+    inspect.StrType: pl.String(),
+    inspect.LiteralType: pl.String(),
+}
+
+
+def frame(row_type: type[Struct], rows: Sequence[Struct]) -> pl.DataFrame:
+    """A column for each field, but for those that hold further structs."""
+    info = inspect.type_info(row_type)
+    assert isinstance(info, inspect.StructType)
+    schema = {field.name: dtype for field in info.fields if (dtype := _dtype(field.type)) is not None}
+    return pl.DataFrame({name: [getattr(row, name) for row in rows] for name in schema}, schema=schema)
+
+
+def grouped_frame(row_type: type[Struct], groups: Sequence[tuple[str, int | None, Sequence[Struct]]]) -> pl.DataFrame:
+    """The rows of several benchmarks, behind `benchmark` and `rank` columns."""
+    owners = [(name, rank) for name, rank, rows in groups for _ in rows]
+    labels = pl.DataFrame(owners, schema={"benchmark": pl.String, "rank": pl.Int64}, orient="row")
+    return labels.hstack(frame(row_type, [row for _, _, rows in groups for row in rows]))
+
+
+def _dtype(info: inspect.Type) -> pl.DataType | None:
+    if isinstance(info, inspect.UnionType):
+        return _dtype(next(member for member in info.types if not isinstance(member, inspect.NoneType)))
+    if isinstance(info, inspect.ListType) and (item := _dtype(info.item_type)) is not None:
+        return pl.List(item)
+    return _SCALARS.get(type(info))

@@ -1,0 +1,1 @@
+"""Executor logs -> the launches that they list. Nothing here knows of traces."""

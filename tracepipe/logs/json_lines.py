@@ -1,0 +1,93 @@
+"""JSON Lines: tritonparse's launch events, and tracepipe's own launch log."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Annotated, Any, TypeVar
+
+import msgspec
+from msgspec import Meta, Struct
+
+from tracepipe.logs.listing import WILDCARD, Listing, LogFormat, three_dimensions
+
+_OBJECT = re.compile(r'\{\s*".*\}')
+_OTHER_KNOWN_KEYS = {"block", "stream", "device", "pid", "ts", "time", "timestamp"}
+_T = TypeVar("_T")
+
+Count = Annotated[int, Meta(ge=0, le=(1 << 63) - 1)]
+
+
+class Launch(Struct, omit_defaults=True):
+    """One line of a launch log. The name `*` says that kernels which the log does not list may run too."""
+
+    name: Annotated[str, Meta(min_length=1)]
+    round: Count | None = None
+    rank: Count | None = None
+    grid: tuple[Count, ...] | None = None
+
+
+class _TritonEvent(Struct):
+    event_type: str
+    name: str = ""
+    grid: Any = None
+
+
+def listings(launches: Iterable[Launch]) -> list[Listing]:
+    """One for each rank and round. In a log that numbers its rounds, launches outside them are set-up."""
+    groups: dict[tuple[int | None, int | None], list[Launch]] = {}
+    for launch in launches:
+        groups.setdefault((launch.rank, launch.round), []).append(launch)
+    has_rounds = any(round_ is not None for _, round_ in groups)
+    wildcard = [Launch(WILDCARD)] * any(each.name == WILDCARD for group in groups.values() for each in group)
+    return [
+        Listing(
+            [launch.name.strip() for launch in group + wildcard],
+            [three_dimensions(launch.grid or ()) for launch in group + wildcard],
+            round=round_,
+            rank=rank,
+        )
+        for (rank, round_), group in groups.items()
+        if round_ is not None or not has_rounds
+    ]
+
+
+def decoded(lines: Iterable[str], kind: type[_T]) -> Iterator[_T]:
+    """The lines that are of this kind."""
+    decoder = msgspec.json.Decoder(kind, strict=False)
+    for line in lines:
+        try:
+            yield decoder.decode(line)
+        except (msgspec.DecodeError, RecursionError):
+            continue
+
+
+def _pick_triton(text: str) -> Iterator[str]:
+    """Events carry whole stacks and compiler output, so each is cut down to a launch log's line at once."""
+    for event in decoded((line for line in _OBJECT.findall(text) if '"launch"' in line), _TritonEvent):
+        if event.event_type == "launch" and event.name:
+            grid = event.grid if isinstance(event.grid, list) and all(type(n) is int for n in event.grid) else None
+            yield msgspec.json.encode({"name": event.name, "grid": grid}).decode()
+
+
+def _parse(picked: list[str]) -> list[Listing]:
+    launches = {line: next(decoded([line], Launch), None) for line in set(picked)}
+    return listings(filter(None, map(launches.__getitem__, picked)))
+
+
+def _parse_own(picked: list[str]) -> list[Listing]:
+    """Other JSON Lines have a `name` too. A launch has a grid, or no key that is foreign to launches."""
+    known = _OTHER_KNOWN_KEYS.union(Launch.__struct_fields__)
+
+    def is_launch(line: str) -> bool:
+        keys = next(decoded([line], dict[str, msgspec.Raw]), {}).keys()
+        return keys <= known or ("grid" in keys and "event_type" not in keys)
+
+    launches = set(filter(is_launch, set(picked)))
+    return _parse([line for line in picked if line in launches])
+
+
+def _pick_own(text: str) -> Iterator[str]:
+    return (line for line in _OBJECT.findall(text) if '"name"' in line and '"event_type"' not in line)
+
+
+TRITONPARSE = LogFormat("tritonparse", '"event_type"', _pick_triton, _parse)
+LAUNCH_LOG = LogFormat("launch log", '"name"', _pick_own, _parse_own)

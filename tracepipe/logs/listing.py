@@ -1,0 +1,39 @@
+"""What every log format gives, and what a format must provide."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from msgspec import Struct
+
+WILDCARD = "*"
+"""In place of a name: kernels that the log cannot name may run too."""
+
+Grid = tuple[int, ...]
+
+
+class Listing(Struct):
+    """Launches in the order logged. If `exact`, they are one call's, with no warm-up and no repeats."""
+
+    names: list[str]
+    grids: list[Grid] | None = None
+    exact: bool = False
+    round: int | None = None
+    rank: int | None = None
+
+
+class LogFormat(Struct, frozen=True):
+    """From the first piece of text that holds `mark` on, `pick` keeps what matters, and `parse` reads all it kept."""
+
+    name: str
+    mark: str
+    pick: Callable[[str], Iterable[str]]
+    parse: Callable[[list[str]], Iterable[Listing]]
+
+
+def three_dimensions(grid: Sequence[int]) -> Grid:
+    """A grid as traces write it; none stays none."""
+    return (*grid, 1, 1)[:3] if grid else ()
+
+
+def as_names(picked: list[str]) -> list[Listing]:
+    """The `parse` of a format whose `pick` finds the names themselves."""
+    return [Listing(picked)]

@@ -1,0 +1,38 @@
+"""A print added to an executor: `launching kernels, NAME`, or any line that a user's pattern describes."""
+
+import re
+from functools import lru_cache
+
+from tracepipe.logs.listing import Listing, LogFormat, as_names
+
+_LINE = re.compile(r"launching kernels,(.*)")
+_MANGLED = re.compile(r"_Z[\w$.]+")
+_SIGNATURE = re.compile(r"(?:void |std::|\(anonymous namespace\)::|[A-Za-z_][\w:]*[<(]).*[>)]")
+_IDENTIFIER = re.compile(r"[A-Za-z_][\w$.:]*")
+
+
+@lru_cache(1 << 16)
+def leading_name(text: str) -> str:
+    """The kernel name that the text starts with, and nothing else of the line."""
+    text = text.strip()
+    match = _MANGLED.match(text) or _SIGNATURE.match(text) or _IDENTIFIER.match(text)
+    return match[0] if match else ""
+
+
+def _parse(picked: list[str]) -> list[Listing]:
+    return [Listing(list(filter(None, map(leading_name, picked))))]
+
+
+PRINT = LogFormat("print", "launching kernels,", _LINE.findall, _parse)
+
+
+def custom_print(pattern: str) -> LogFormat:
+    """The name is the group called `name`, else the first group, else the whole match."""
+    line = re.compile(pattern)
+    group = line.groupindex.get("name", min(line.groups, 1))
+
+    def pick(text: str) -> list[str]:
+        matches = (match for each in text.split("\n") for match in line.finditer(each.strip()))
+        return [name for match in matches if (name := (match[group] or "").strip())]
+
+    return LogFormat("print", "", pick, as_names)

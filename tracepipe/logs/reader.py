@@ -1,0 +1,150 @@
+"""A log file as sections: the launches of one rank, test and format."""
+
+import sys
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from msgspec import Struct
+
+from tracepipe.errors import UnreadableError
+from tracepipe.files.source import Source
+from tracepipe.logs.listing import WILDCARD, Grid, Listing, LogFormat
+from tracepipe.logs.plain import read_plain
+from tracepipe.logs.pytest_output import names_a_test, title_changes
+from tracepipe.logs.text import blocks, rank_runs
+
+
+class Section(Struct, eq=False):
+    """Launches as a string with a character for each: `names[ord(character)]`. Strings search and compare fast.
+
+    If `partial`, kernels that it does not list may run too.
+    """
+
+    path: str
+    line: int
+    format: str
+    title: str | None
+    rank: int | None
+    round: int | None
+    exact: bool
+    partial: bool
+    names: list[str]
+    sequence: str
+    grids: list[Grid] | None
+
+
+class Log(Struct):
+    """`titles` also holds the tests that launched nothing."""
+
+    path: str
+    sections: list[Section]
+    titles: set[str]
+
+
+def read_log(source: Source, formats: Sequence[LogFormat], or_plain: bool = False) -> Log:
+    """With `or_plain`, a file in none of the formats is read as a list of names. Raises UnreadableError."""
+    log = Log(source.path, [], set())
+    streams: dict[int | None, _Stream] = {None: _Stream(log, formats, None, None)}
+    kept: list[str] = []
+    for block, first_line in blocks(source):
+        for rank, text, offset in _by_rank(block):
+            if rank not in streams:
+                streams[rank] = _Stream(log, formats, rank, streams[None].title)
+            streams[rank].feed(text, first_line + offset)
+            if rank is None and len(streams) > 1 and names_a_test(text):  # one pytest runs several ranks
+                for stream in streams.values():
+                    stream.start(streams[None].title, first_line + offset)
+        if or_plain and not (log.sections or any(stream.has_launches for stream in streams.values())):
+            kept.append(block)
+    for stream in streams.values():
+        stream.finish()
+    if or_plain and not log.sections:
+        log.sections = _sections(log.path, 1, "list", None, None, read_plain("".join(kept)))
+    return log
+
+
+class _Stream:
+    """One rank's output, test after test."""
+
+    def __init__(self, log: Log, formats: Sequence[LogFormat], rank: int | None, title: str | None) -> None:
+        self.title = title
+        self._log = log
+        self._formats = formats
+        self._rank = rank
+        self._line = 0
+        self._picked: dict[LogFormat, list[str]] = {}
+
+    @property
+    def has_launches(self) -> bool:
+        """Whether this is surely no plain list. A list can be JSON Lines, whose mark is a common word."""
+        return any(picked and not picked[0].startswith("{") for picked in self._picked.values())
+
+    def feed(self, text: str, line: int) -> None:
+        present = [each for each in self._formats if each.mark[:1] in text and each.mark in text]
+        position = 0
+        for end, title in title_changes(text):
+            self._pick(text[position:end], present, line)
+            line += text.count("\n", position, end)
+            self.start(title, line)
+            position = end
+        self._pick(text[position:], present, line)
+
+    def start(self, title: str | None, line: int) -> None:
+        if title != self.title:
+            self.finish()
+            self.title, self._line = title, line
+            self._log.titles.update([title] if title else [])
+
+    def finish(self) -> None:
+        for each, picked in self._picked.items():
+            listings = each.parse(picked)
+            self._log.sections += _sections(self._log.path, self._line, each.name, self.title, self._rank, listings)
+        self._picked = {}
+
+    def _pick(self, text: str, present: list[LogFormat], line: int) -> None:
+        self._line = self._line or line
+        for each in present:
+            if each.mark in text:
+                self._picked.setdefault(each, [])
+        for each, picked in self._picked.items():
+            picked += map(sys.intern, each.pick(text))  # logs repeat themselves, and memory need not
+
+
+def _by_rank(block: str) -> Iterable[tuple[int | None, str, int]]:
+    """Each rank's lines joined, up to each unlabelled line that starts a test for all of them."""
+    texts: dict[int | None, list[str]] = defaultdict(list)
+    offsets: dict[int | None, int] = {}
+    for rank, text, offset in rank_runs(block):
+        if rank is None and texts and names_a_test(text):
+            yield from ((each, "".join(lines), offsets[each]) for each, lines in texts.items())
+            yield None, text, offset
+            texts, offsets = defaultdict(list), {}
+        else:
+            texts[rank].append(text)
+            offsets.setdefault(rank, offset)
+    yield from ((each, "".join(lines), offsets[each]) for each, lines in texts.items())
+
+
+def _sections(
+    path: str, line: int, format_: str, title: str | None, rank: int | None, listings: Iterable[Listing]
+) -> list[Section]:
+    sections = []
+    for listing in listings:
+        names, grids = listing.names, listing.grids
+        distinct = dict.fromkeys(names)
+        if partial := WILDCARD in distinct:
+            del distinct[WILDCARD]
+            grids = grids and [grid for name, grid in zip(names, grids, strict=True) if name != WILDCARD]
+            names = [name for name in names if name != WILDCARD]
+        if len(distinct) > sys.maxunicode:
+            raise UnreadableError("it names over a million different kernels")
+        if names:
+            codes = {name: chr(code) for code, name in enumerate(distinct)}
+            sequence = "".join(map(codes.__getitem__, names))
+            own_rank = rank if listing.rank is None else listing.rank
+            sections.append(
+                Section(
+                    path, line, format_, title, own_rank, listing.round, listing.exact, partial, [*distinct], sequence, grids
+                )
+            )
+    return sections

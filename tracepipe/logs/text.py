@@ -1,0 +1,71 @@
+"""A log as blocks of whole lines, less what CI services and launchers wrap round them."""
+
+import codecs
+import io
+import re
+from collections.abc import Iterator
+
+from tracepipe.errors import UnreadableError
+from tracepipe.files.source import Source, chunks
+
+MAX_LINE_CHARACTERS = 64 << 20
+
+_ESCAPE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
+_TIME = r"\d{4}-\d\d-\d\dT[\d:.]+Z "
+_GITLAB_CONTINUATION = re.compile(rf"\n{_TIME}[0-9a-f]{{2}}[OE]\+")
+_CI_STAMP = re.compile(rf"\n(?:[^\t\n]{{0,200}}\t[^\t\n]{{0,200}}\t)?\ufeff?{_TIME}(?:[0-9a-f]{{2}}[OE] )?")
+_MPI_TAG = re.compile(r"\[(?:[^\[\]\s]{1,80},)?(\d{1,9})\](?:\[[^\[\]\s]{1,80}\])?<std(?:out|err)>:?")
+_TORCH_TAG = re.compile(r"\[(?:rank|default)(\d{1,9})\]:")
+_LINE_LABEL = re.compile(r"\[[A-Za-z_]*(\d{1,9})\]:| *(\d{1,9}): ")
+_SLURM_LABEL = re.compile(r"\n *\d{1,9}: ")
+
+
+def blocks(source: Source) -> Iterator[tuple[str, int]]:
+    """Unwrapped text that ends at the end of a line, with the number of its first line."""
+    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder("utf-8-sig")("replace"), translate=True)
+    pending: list[str] = []
+    line, held = 1, 0
+    for chunk in chunks(source):
+        text = decoder.decode(chunk)
+        cut = _last_line_start(text)
+        if held + (text.find("\n") if cut else len(text)) > MAX_LINE_CHARACTERS:
+            raise UnreadableError(f"line {line:,} is longer than the limit of {MAX_LINE_CHARACTERS >> 20} MB")
+        if cut:
+            block = "".join([*pending, text[:cut]])
+            yield _unwrapped(block), line
+            pending, held, line = [], 0, line + block.count("\n")
+        pending.append(text[cut:])
+        held += len(text) - cut
+    yield _unwrapped("".join([*pending, decoder.decode(b"", final=True), "\n"])), line
+
+
+def rank_runs(block: str) -> Iterator[tuple[int | None, str, int]]:
+    """Each line with the rank that its launcher's label names, less that label, and its offset in lines."""
+    if ":" not in block or not ("]:" in block or "<std" in block or _SLURM_LABEL.search("\n" + block)):
+        yield None, block, 0
+        return
+    for offset, line in enumerate(block[:-1].split("\n")):
+        rank = None
+        if "<std" in line and (tag := _MPI_TAG.search(line)):
+            rank, line = tag[1], _MPI_TAG.sub("", line)  # a tag can land in the middle of a line
+        if label := _LINE_LABEL.match(line):
+            rank, line = label[1] or label[2], line[label.end() :]
+        if "]:" in line and (tag := _TORCH_TAG.search(line)):
+            rank, line = tag[1], line[: tag.start()] + line[tag.end() :]
+        yield None if rank is None else int(rank), line + "\n", offset
+
+
+def _last_line_start(text: str) -> int:
+    """Where the last line starts that is whole enough to show that it does not continue the one before."""
+    cut = text.rfind("\n", 0, max(0, len(text) - 64))
+    while cut >= 0 and _GITLAB_CONTINUATION.match(text, cut):
+        cut = text.rfind("\n", 0, cut)
+    return cut + 1
+
+
+def _unwrapped(block: str) -> str:
+    if "\x1b" in block:
+        block = _ESCAPE.sub("", block)
+    if ":" in block and "Z " in block:
+        block = _CI_STAMP.sub("\n", _GITLAB_CONTINUATION.sub("", "\n" + block))[1:]
+    return block

@@ -1,0 +1,42 @@
+"""`manifest.json`: what the recorder, or a bundle, says about the rounds in its folder."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from tracepipe.model import Environment, Finding
+
+MANIFEST_NAME = "manifest.json"
+
+Phase = Literal["setup", "running", "stopping", "export"]
+
+
+class Progress(Struct, frozen=True):
+    """The step that a recording has begun and not ended. `round` is null during warm-up."""
+
+    round: int | None
+    phase: Phase
+
+
+class Selection(Struct, frozen=True):
+    """Marks a bundle's folder: its rounds were picked from a longer run, so holes in the numbering are no fault."""
+
+    ignore: tuple[str, ...] = ()
+    carried: tuple[Finding, ...] = ()
+
+
+class Manifest(Struct, kw_only=True):
+    """One benchmark on one rank. `tracepipe_manifest` is the version of this format."""
+
+    tracepipe_manifest: Literal[1]
+    name: str
+    run: int = 1
+    rank: int | None = None
+    world_size: int | None = None
+    params: dict[str, str] = {}
+    environment: Environment = Environment()
+    precision: dict[str, str] = {}
+    flops: float | None = None
+    io_bytes: float | None = None
+    progress: Progress | None = None
+    selection: Selection | None = None

@@ -1,0 +1,150 @@
+"""Holds rounds against the lists of a log."""
+
+from collections import Counter, defaultdict
+from statistics import median_low
+
+from msgspec import Struct
+
+from tracepipe.matching.fitting import Expected
+from tracepipe.matching.mending import mend
+from tracepipe.matching.pairing import LaunchList
+from tracepipe.matching.shapes import Counts, Entry, Shape, excess
+from tracepipe.names import aliases, spelling
+from tracepipe.traces.table import Origin
+
+
+class Listed(Struct):
+    """The keys that a log lists, and the launches of every round that it should list and does not."""
+
+    keys: set[str]
+    unlisted: Counts
+
+
+def mend_from_logs(shapes: list[Shape], launch_lists: list[LaunchList]) -> tuple[list[Shape], Listed]:
+    """A shape is split if its rounds have different lists."""
+    lists = {expected for each in launch_lists for expected in each.lists.values()}
+    keys = _shared_keys({name for expected in lists for name in expected.names}, shapes)
+    wanted = {expected: _counts(expected, keys) for expected in lists}
+    listed = Listed({key for counts in wanted.values() for key in counts}, {})
+    if len(lists) > len(launch_lists) or any(len(each.lists) < sum(len(s.rounds) for s in shapes) for each in launch_lists):
+        shapes = [twin for shape in shapes for twin in _split(shape, launch_lists)]
+
+    for launch_list in launch_lists:
+        covered = {shape: expected for shape in shapes if (expected := launch_list.lists.get(shape.rounds[0]))}
+        scope = {key for expected in set(covered.values()) for key in wanted[expected]}
+        for shape, expected in covered.items():
+            if shape.spilled:
+                _reclaim_spilled(shape, [keys[name] for name in expected.names], wanted[expected])
+        if all(shape.counts == wanted[expected] for shape, expected in covered.items()):
+            continue
+        is_closed = not any(each.partial for each in launch_lists)
+        surplus = {
+            shape: _surplus(shape, wanted[expected], scope, listed.keys if is_closed else None)
+            for shape, expected in covered.items()
+        }
+        steady = _steady(surplus)
+        if sum(len(shape.rounds) for shape in covered) < 2 and is_closed:
+            steady = {key: count for key, count in steady.items() if key not in scope or _beside_graph(covered)}
+        listed.unlisted.update(steady if is_closed else {})
+        models = _models(covered, wanted, scope, steady)
+        for shape, expected in covered.items():
+            lacking, stray = excess(wanted[expected], shape.counts), excess(surplus[shape], steady)
+            if lacking or stray:
+                model = models.get(expected) or _entries(expected, keys)
+                mend(shape, model, lacking, stray, "log", scope.union(stray))
+    return shapes, listed
+
+
+def _shared_keys(logged: set[str], shapes: list[Shape]) -> dict[str, str]:
+    """Gives a logged name, and each kernel that it may mean, one key: the least specific name that is logged."""
+    spelled = {spelling(name): name for name in sorted(logged)}
+
+    def key(name: str) -> str:
+        for alias in aliases(name):
+            if alias in spelled:
+                return spelled[alias]
+        return name
+
+    recorded = {entry.name for shape in shapes for entry in (*shape.tally, *shape.spilled) if entry.name}
+    keys = {name: key(name) for name in recorded}
+    for shape in shapes:
+        shape.rekey(keys)
+    return {name: key(name) for name in logged}
+
+
+def _counts(expected: Expected, keys: dict[str, str]) -> Counts:
+    return dict(Counter(map(keys.__getitem__, expected.names)))
+
+
+def _split(shape: Shape, launch_lists: list[LaunchList]) -> list[Shape]:
+    groups = defaultdict(list)
+    for index in shape.rounds:
+        groups[tuple(each.lists.get(index) for each in launch_lists)].append(index)
+    return [shape] if len(groups) == 1 else [shape.for_rounds(rounds) for rounds in groups.values()]
+
+
+def _reclaim_spilled(shape: Shape, expected: list[str], wanted: Counts) -> None:
+    """An event before the first call is no spill-over if it fills a hole at the head of the list."""
+    lacking = excess(wanted, shape.counts)
+    holes = sum(lacking.values()) - shape.gaps.get(Origin.KERNEL_GAP, 0)
+    head = Counter(expected[: sum(lacking.values())]) & Counter(lacking)
+    kept = len(shape.spilled)
+    for index in reversed(range(len(shape.spilled))):
+        key = shape.spilled[index].key
+        if holes <= 0 or (key in wanted and not head[key]):
+            break
+        if key in wanted:
+            head[key] -= 1
+            holes, kept = holes - 1, index
+    shape.update(shape.spilled[kept:] + shape.entries)
+    shape.spilled = shape.spilled[:kept]
+
+
+def _surplus(shape: Shape, wanted: Counts, scope: set[str], all_listed: set[str] | None) -> Counts:
+    """Launches beyond the list. Kernels that no log names are among them unless `all_listed` is None; copies never."""
+    others = set()
+    if all_listed is not None:
+        others = {entry.key for entry in shape.tally if not entry.memory and entry.key not in all_listed}
+    return {key: count for key, count in excess(shape.counts, wanted).items() if key in scope or key in others}
+
+
+def _steady(surplus: dict[Shape, Counts]) -> Counts:
+    """The surplus that every round has, or has a gap for. Without calls any round may hide a gap, so most will do."""
+    working = [shape for shape in surplus if not shape.is_empty]
+    has_calls = any(shape.has_calls for shape in working)
+    steady = {}
+    for key in {key for shape in working for key in surplus[shape]}:
+        count = median_low([surplus[shape].get(key, 0) for shape in working for _ in shape.rounds])
+        for shape in working if has_calls else ():
+            if Origin.GRAPH_GAP not in shape.gaps:
+                count = min(count, surplus[shape].get(key, 0) + shape.gaps.get(Origin.KERNEL_GAP, 0))
+        if count:
+            steady[key] = count
+    return steady
+
+
+def _beside_graph(covered: dict[Shape, Expected]) -> bool:
+    """A graph's list says nothing of the launches round the graph."""
+    return any(shape.has_graphs for shape in covered)
+
+
+def _models(
+    covered: dict[Shape, Expected], wanted: dict[Expected, Counts], scope: set[str], steady: Counts
+) -> dict[Expected, list[Entry]]:
+    """For each list a round that equals it, if there is one: it knows the grids and full names that a log does not."""
+    models = {}
+    for shape, expected in covered.items():
+        if expected not in models and not excess(wanted[expected], shape.counts):
+            beyond = excess(shape.counts, wanted[expected])
+            if not scope.intersection(excess(beyond, steady)):
+                models[expected] = [entry for entry in shape.expected if entry.key in scope]
+    return models
+
+
+def _entries(expected: Expected, keys: dict[str, str]) -> list[Entry]:
+    launches = list(zip(expected.names, expected.grids or [()] * len(expected.names), strict=True))
+    entries = {
+        (name, grid): Entry(name, keys[name], None, False, name.startswith(("Memcpy ", "Memset ")), grid)
+        for name, grid in set(launches)
+    }
+    return list(map(entries.__getitem__, launches))

@@ -1,0 +1,194 @@
+"""The report: plain typed data, from which every output is made. Times are integer nanoseconds."""
+
+from typing import TYPE_CHECKING, Literal
+
+from msgspec import Struct, field
+
+from tracepipe.options import Options
+
+if TYPE_CHECKING:
+    import polars as pl
+
+Status = Literal["sound", "faulty", "varied", "unchecked"]
+Witness = Literal["log", "launch_calls", "rounds"]
+Severity = Literal["error", "warning", "info"]
+Fault = Literal["unrecorded", "no_launch", "unexpected"]
+Cause = Literal[Fault, "unlisted", "spillover", "absent", "uneven"]
+Kind = Literal[
+    "missing", "extra", "empty", "damaged", "unfinished", "timestamps", "unmatched_log", "skew", "ranks", "outside_rounds"
+]
+SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
+
+
+class Difference(Struct, frozen=True, gc=False):
+    """A missing or unexpected launch. `position` counts from 0; `duration_ns` is an estimate if it is missing."""
+
+    fault: Fault
+    kernel: str | None
+    position: int
+    duration_ns: int | None
+
+
+class Round(Struct, gc=False):
+    """One run of a benchmark. Only a complete round's times can be trusted."""
+
+    number: int
+    events: int
+    recorded_ns: int
+    device_ns: int
+    listed_ns: int | None
+    kernel_ns: int
+    busy_ns: int
+    span_ns: int
+    corrected_ns: int | None
+    complete: bool = True
+    missing: int = 0
+    extra: int = 0
+    unchecked: int = 0
+    differences: tuple[Difference, ...] = ()
+
+
+class Kernel(Struct, gc=False):
+    """A kernel, copy or fill, over the complete rounds, or over all rounds if none is complete."""
+
+    name: str
+    count: int
+    total_ns: int
+    mean_ns: int
+    median_ns: int
+    min_ns: int
+    max_ns: int
+    spread_ns: int
+    share: float
+    typical_ns: int
+
+
+class Interval(Struct, frozen=True):
+    """When a launch ran, counted from the first launch shown of its round."""
+
+    start_ns: int
+    duration_ns: int
+
+
+class Slot(Struct, frozen=True):
+    """One launch of a faulty round, beside the same launch in a sound one."""
+
+    position: int
+    kernel: str | None
+    fault: Fault | None
+    recorded: Interval | None
+    sound: Interval | None
+
+
+class Excerpt(Struct, frozen=True):
+    """The launches around a benchmark's first difference."""
+
+    round: int
+    sound_round: int | None
+    slots: list[Slot]
+
+
+class Environment(Struct, frozen=True):
+    """Where the traces were recorded, as far as they or a manifest say."""
+
+    gpu: str | None = None
+    cuda: str | None = None
+    driver: str | None = None
+    cupti: str | None = None
+    hip: str | None = None
+    torch: str | None = None
+
+
+class Benchmark(Struct, kw_only=True):
+    """One benchmark on one rank. `time_ns` is the median `device_ns` of its complete rounds."""
+
+    name: str
+    rank: int | None = None
+    status: Status
+    witnesses: list[Witness]
+    time_ns: int | None
+    estimate_ns: int | None = None
+    published_ns: int | None = None
+    tflops: float | None = None
+    gb_per_s: float | None = None
+    launches: int = 0
+    whole_trace: bool = False
+    world_size: int | None = None
+    params: dict[str, str] = {}
+    precision: dict[str, str] = {}
+    environment: Environment = Environment()
+    rounds: list[Round]
+    kernels: list[Kernel]
+    excerpt: Excerpt | None = None
+
+    @property
+    def complete_rounds(self) -> list[Round]:
+        return [round_ for round_ in self.rounds if round_.complete]
+
+
+class Finding(Struct, kw_only=True):
+    """One kind of trouble in one benchmark, or in the inputs if `benchmark` is null."""
+
+    kind: Kind
+    cause: Cause | None = None
+    severity: Severity
+    benchmark: str | None = None
+    rank: int | None = None
+    rounds: list[int] = []
+    kernel: str | None = None
+    kernels: list[str] = []
+    message: str
+
+
+class TraceFile(Struct, gc=False):
+    """Every device event of a file, in a round or not."""
+
+    path: str
+    device_events: int
+    device_ns: int
+
+
+class SkippedFile(Struct, frozen=True):
+    """A file among the inputs that played no part."""
+
+    path: str
+    reason: str
+
+
+class Report(Struct, kw_only=True):
+    """The result of `tracepipe analyze`."""
+
+    schema_version: Literal[1]
+    inputs: list[str] = []
+    options: Options = Options()
+    benchmarks: list[Benchmark]
+    finding_list: list[Finding] = field(name="findings")
+    traces: list[TraceFile]
+    skipped: list[SkippedFile] = []
+
+    @property
+    def ok(self) -> bool:
+        """Whether no finding is an error."""
+        return all(finding.severity != "error" for finding in self.finding_list)
+
+    @property
+    def rounds(self) -> "pl.DataFrame":
+        """A row for each round of each benchmark."""
+        return self._frame_by_benchmark(Round, "rounds")
+
+    @property
+    def kernels(self) -> "pl.DataFrame":
+        """A row for each kernel of each benchmark."""
+        return self._frame_by_benchmark(Kernel, "kernels")
+
+    @property
+    def findings(self) -> "pl.DataFrame":
+        """A row for each finding."""
+        from tracepipe.frames import frame
+
+        return frame(Finding, self.finding_list)
+
+    def _frame_by_benchmark(self, row_type: type[Struct], attribute: str) -> "pl.DataFrame":
+        from tracepipe.frames import grouped_frame
+
+        return grouped_frame(row_type, [(b.name, b.rank, getattr(b, attribute)) for b in self.benchmarks])

@@ -1,0 +1,120 @@
+"""Kernel names: demangled, matched with a log's less specific ones, and shortened for people."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from functools import lru_cache
+
+_NVFUSER = re.compile(r"nvfuser_[a-z_]+?_f(\d+)_c\d+_r\d+_g(\d+)")
+_MANGLED_NVFUSER = re.compile(_NVFUSER.pattern + "(?=[EI])")
+_ROCM_SUFFIX = re.compile(r"\.kd$| \[clone \.kd\]$")
+_OLD_TRITON_SUFFIX = re.compile(r"_0d?(?:\d+[dec]*)+$")
+_ANONYMOUS = "(anonymous namespace)::"
+_BRACKET = re.compile(r"[<>()]")
+_RUN_IDS = re.compile(r"(?<=[a-z])_f\d+_c\d+_r\d+(?=_g\d)")
+_INDUCTOR_NUMBER = re.compile(r"^(triton_[a-z]{3}_fused\w*?)_\d+$")
+_IDENTIFIER = re.compile(r"[A-Za-z_]\w*")
+_OPERATION = re.compile(r"Functor|_kernel_cuda$|_kernel_impl$|KernelImpl$|Ops?$|_functor$|_kernel$")
+_WRAPPERS = re.compile(r"gpu_kernel|(?:[AB]?Unary|Binary)Functor$|ReduceOp$|OpaqueType$")
+_CACHED = 1 << 16
+
+
+@lru_cache(_CACHED)
+def demangled(name: str) -> str:
+    """The name as Kineto spells it when its own demangler succeeds."""
+    if ".kd" in name:
+        name = _ROCM_SUFFIX.sub("", name)
+    if not name.startswith("_Z"):
+        return name
+    import demangle
+
+    return demangle.demangle(name, style="gnu")
+
+
+def logged_name(name: str) -> str:
+    """The name that a log's entry stands for."""
+    # An nvFuser kernel's ids identify it, and finding them costs a fiftieth of demangling.
+    if name.startswith("_Z") and (match := _MANGLED_NVFUSER.search(name)):
+        return match[0]
+    return demangled(name)
+
+
+def nvfuser_ids(fusion: str, group: str) -> str:
+    """The stand-in name of an nvFuser kernel that is known by these two ids only."""
+    return f"nvfuser_*_f{fusion}_*_g{group}"
+
+
+def spelling(name: str) -> str:
+    """The name less what differs between writers of the same name."""
+    if not (name.isascii() and name.isprintable()):
+        return "unknown"  # Kineto's word for any such name
+    return "Kernel" if name == "kernel" else name.replace(" ", "")
+
+
+@lru_cache(_CACHED)
+def aliases(name: str) -> tuple[str, ...]:
+    """Every spelling by which a log may mean this kernel, the least specific first."""
+    qualified, template = _split(name)
+    bare = qualified.rpartition("::")[2]
+    forms = [bare, qualified, bare + template, qualified + template, name.removeprefix("void "), name]
+    if ids := _NVFUSER.fullmatch(bare):
+        forms.insert(0, nvfuser_ids(*ids.groups()))
+    elif "_0" in bare:
+        forms.insert(0, _OLD_TRITON_SUFFIX.sub("", bare))
+    return tuple(map(spelling, dict.fromkeys(forms)))
+
+
+def stable_name(name: str) -> str:
+    """The name less the ids that change from run to run."""
+    return _INDUCTOR_NUMBER.sub(r"\1", _RUN_IDS.sub("", name))
+
+
+@lru_cache(_CACHED)
+def short_name(name: str) -> str:
+    """The function's own name and, for PyTorch's generic kernels, the operation that it applies."""
+    qualified, template = _split(name)
+    bare = qualified.rpartition("::")[2] or name
+    words = _IDENTIFIER.findall(template)
+    operation = next((word for word in words if _OPERATION.search(word) and not _WRAPPERS.match(word)), None)
+    if operation is None and bare.lower() in ("kernel", "kernel2", "device_kernel"):
+        operation = max(words, key=len, default=None)
+    return f"{bare}<{operation}>" if operation else bare
+
+
+def short_names(names: Iterable[str], width: int = 60) -> dict[str, str]:
+    """A short name of at most about `width` characters for each; no two are the same."""
+    shorts = {name: clipped(short_name(name), width) for name in names}
+    uses, seen = Counter(shorts.values()), Counter[str]()
+    for name in sorted(name for name, short in shorts.items() if uses[short] > 1):
+        seen[shorts[name]] += 1
+        number = f" #{seen[shorts[name]]}"
+        shorts[name] = clipped(short_name(name), width - len(number)) + number
+    return shorts
+
+
+def clipped(text: str, width: int) -> str:
+    """The text, less its middle if it is too long. Names tend to differ at the end."""
+    if len(text) <= width:
+        return text
+    head = (width - 3) * 2 // 5
+    return f"{text[:head]}...{text[len(text) - (width - 3 - head) :]}"
+
+
+def _split(name: str) -> tuple[str, str]:
+    """A C++ signature's qualified function name, and its template arguments with their brackets."""
+    if name.startswith(("Memcpy ", "Memset ")):
+        return name, ""
+    text = name.removeprefix("void ").replace(_ANONYMOUS, "")
+    depth = start = opened = 0
+    for bracket in _BRACKET.finditer(text):
+        if bracket[0] == "(" and depth == 0:
+            return text[start : bracket.start()], ""
+        if bracket[0] in "<(":
+            opened = opened if depth else bracket.start()
+            depth += 1
+        elif (depth := depth - 1) == 0:
+            after = text[bracket.end() : bracket.end() + 1]
+            if after in ("", "("):
+                return text[start:opened].rpartition(" ")[2], text[opened : bracket.end()]
+            start = bracket.end() + 1 if after == " " else start  # that was the return type
+    return text[start:], ""

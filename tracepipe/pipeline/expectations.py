@@ -1,0 +1,126 @@
+"""Reads the logs and published results among the inputs, and says which logs paired with nothing."""
+
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
+
+from tracepipe.catalogue.file_names import parse_folder, parse_name
+from tracepipe.catalogue.series import Catalogue
+from tracepipe.catalogue.titles import TitleIndex
+from tracepipe.errors import TracepipeError, UnreadableError
+from tracepipe.files.discovery import single_file
+from tracepipe.files.source import Source
+from tracepipe.logs.formats import log_formats
+from tracepipe.logs.reader import Log, read_log
+from tracepipe.logs.results import read_published
+from tracepipe.matching.offers import OfferedLog
+from tracepipe.matching.pairing import SectionId, section_id
+from tracepipe.model import Finding, SkippedFile
+from tracepipe.names import logged_name, short_names
+from tracepipe.options import Options
+from tracepipe.prose import counted, listed
+
+_PATTERN_HINT = "for a print of your own, pass --log-pattern, such as --log-pattern 'launch: (\\S+)'"
+
+
+def read_logs(catalogue: Catalogue, options: Options) -> list[OfferedLog]:
+    """Adds the text files that hold no launch to the catalogue's skipped ones."""
+    formats = log_formats(options.log_pattern)
+    given = [(path, False) for path in options.logs] + ([(options.expect, True)] if options.expect else [])
+    logs, locations = [], set()
+    for path, is_expected in given:
+        source = single_file(path)
+        locations.add(source.location)
+        try:
+            log = read_log(source, formats, or_plain=True)
+            if not log.sections:
+                raise UnreadableError("it lists no launch")
+        except UnreadableError as error:
+            hint = "" if is_expected or "UTF-16" in str(error) else f"; {_PATTERN_HINT}"
+            raise TracepipeError(f"no launches can be read from {path}: {error}{hint}") from None
+        for section in log.sections if is_expected else ():
+            section.exact = True
+        logs.append(_offered(log, source, is_given=True, is_for_all=is_expected))
+    for source in catalogue.texts:
+        if source.location in locations:
+            continue
+        try:
+            log = read_log(source, formats)
+        except UnreadableError as error:
+            catalogue.unreadable.append(SkippedFile(source.path, str(error)))
+            continue
+        if log.sections:
+            logs.append(_offered(log, source, is_given=False, is_for_all=False))
+        else:
+            catalogue.skipped.append(SkippedFile(source.path, "no launches found in it"))
+    if options.log_pattern and not any(each.format == "print" for offered in logs for each in offered.log.sections):
+        raise TracepipeError(f"--log-pattern {options.log_pattern!r} matches no line of any log")
+    return logs
+
+
+def published_times(catalogue: Catalogue, titles: TitleIndex) -> dict[int, int | None]:
+    """By series index. A benchmark takes the results nearest to it, and none if those disagree."""
+    found: dict[int, dict[int, set[int]]] = {}
+    for source in catalogue.results:
+        try:
+            published = read_published(source)
+        except UnreadableError as error:
+            catalogue.skipped.append(SkippedFile(source.path, str(error)))
+            continue
+        folder = source.path.split("/")[:-1]
+        for title, time_ns in published.items():
+            for index in titles.find(title):
+                parts = zip(folder, catalogue.series[index].directory.split("/"), strict=False)
+                nearness = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], parts))
+                found.setdefault(index, {}).setdefault(nearness, set()).add(time_ns)
+    return {index: min(times) if len(times := each[max(each)]) == 1 else None for index, each in found.items()}
+
+
+def is_stray(offered: OfferedLog, paired: set[SectionId], titles: TitleIndex) -> bool:
+    """Whether a log paired with nothing, and does not even name a benchmark as a test that launched nothing."""
+    sections = offered.log.sections
+    if any(section_id(section) in paired for section in sections):
+        return False
+    names_one = any(titles.find(title).intersection(offered.audience) for title in offered.log.titles)
+    return not (names_one and all(section.title for section in sections))
+
+
+def log_findings(logs: Sequence[OfferedLog], strays: Sequence[OfferedLog], paired: set[SectionId]) -> Iterator[Finding]:
+    unmatched = [offered for offered in strays if offered.audience]
+    if unmatched:
+        kernels = list(dict.fromkeys(logged_name(name) for name in unmatched[0].log.sections[0].names[:20]))
+        message = (
+            f"The launches of {listed([offered.log.path for offered in unmatched])} fit none of the benchmarks, so "
+            f"nothing was checked against them; they start with {listed(list(short_names(kernels).values()))}. Likely "
+            "the log is from another run, or its kernels never ran: move it into the folder of the benchmark that it "
+            "belongs to, or out of the inputs."
+        )
+        yield Finding(kind="unmatched_log", severity="error", kernel=kernels[0], kernels=kernels, message=message)
+    leftovers = [
+        f"{section.path} line {section.line:,}"
+        for offered in logs
+        if not any(offered is each for each in unmatched)
+        for section in offered.log.sections
+        if section_id(section) not in paired
+    ]
+    if leftovers := list(dict.fromkeys(leftovers)):
+        message = f"No trace here belongs to {counted(len(leftovers), 'section')} of the logs: {listed(leftovers)}."
+        yield Finding(kind="unmatched_log", severity="info", message=message)
+
+
+def unreadable_findings(files: Sequence[SkippedFile]) -> Iterator[Finding]:
+    if files:
+        places = " ".join(f"{file.path}: {file.reason}." for file in files[:3])
+        others = f" So it is with {counted(len(files) - 3, 'more file')}." if len(files) > 3 else ""
+        message = f"{places}{others} What it says of the rounds could not be checked: mend it, or take it out."
+        yield Finding(kind="damaged", severity="error", message=message)
+
+
+def _offered(log: Log, source: Source, is_given: bool, is_for_all: bool) -> OfferedLog:
+    """A log named like a round or a rank, or in a folder that is, speaks for that one."""
+    directory, _, file_name = source.path.rpartition("/")
+    name = parse_name(file_name)
+    folder, rank, round_ = parse_folder(directory)
+    for section in log.sections:
+        section.rank = next((each for each in (section.rank, name.rank, rank) if each is not None), None)
+        section.round = next((each for each in (section.round, name.round, round_) if each is not None), None)
+    return OfferedLog(log, directory if round_ is None else folder, name.stem, is_given, is_for_all)

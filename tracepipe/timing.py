@@ -1,0 +1,122 @@
+"""Times of rounds and statistics of kernels, for a whole batch of benchmarks at once."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from tracepipe.model import Kernel, Round
+from tracepipe.traces.categories import Role
+from tracepipe.traces.rounds import Rounds, sums
+from tracepipe.traces.table import Ints, Mask, starts_of_runs
+
+
+def median(values: Sequence[int]) -> int | None:
+    ordered = sorted(values)
+    return (ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2] + 1) // 2 if ordered else None
+
+
+def time_rounds(rounds: Rounds, numbers: list[int], counted: Mask, listed: Mask) -> list[Round]:
+    """`counted` selects the events that make up device time, and `listed` those that a log lists."""
+    events, size = rounds.events, len(numbers)
+
+    def total(selected: Mask) -> list[int]:
+        times: list[int] = sums(rounds.round, events.duration * selected, size).tolist()
+        return times
+
+    device = total(counted)
+    busy, span = _busy_and_span(rounds, counted & ~events.untimed, size)
+    return list(
+        map(
+            Round,
+            numbers,
+            np.diff(rounds.bounds).tolist(),
+            sums(rounds.round, events.duration, size).tolist(),
+            device,
+            total(counted & listed),
+            total(counted & (events.role == Role.KERNEL)),
+            busy.tolist(),
+            span.tolist(),
+            device,
+        )
+    )
+
+
+def weigh_rounds(rounds: Sequence[Round]) -> list[int]:
+    """-1 for a round that kernel statistics leave out; else how many of the two middle places it takes."""
+    chosen = [index for index, round_ in enumerate(rounds) if round_.complete] or list(range(len(rounds)))
+    chosen.sort(key=lambda index: rounds[index].device_ns)
+    weights = [-1] * len(rounds)
+    for index in chosen:
+        weights[index] = 0
+    if chosen:
+        weights[chosen[(len(chosen) - 1) // 2]] += 1
+        weights[chosen[len(chosen) // 2]] += 1
+    return weights
+
+
+def kernel_statistics(group: Ints, duration: Ints, weight: Ints, names: list[str], owners: int) -> list[list[Kernel]]:
+    """Each benchmark's kernels, longest first. An event's `group` is its benchmark times len(names), plus its name."""
+    kernels: list[list[Kernel]] = [[] for _ in range(owners)]
+    if not len(group):
+        return kernels
+    typical = _by_group(group[weight > 0], (duration * weight)[weight > 0])
+    group, duration = _sorted_pairs(group, duration)
+    starts = np.flatnonzero(starts_of_runs(group))
+    counts = np.diff(starts, append=len(group))
+    totals = np.add.reduceat(duration, starts)
+    means = totals / counts
+    squares = np.add.reduceat((duration - np.repeat(means, counts)) ** 2, starts)
+    owner, name = np.divmod(group[starts], len(names))
+    columns = (
+        counts,
+        totals,
+        np.rint(means).astype(np.int64),
+        (duration[starts + (counts - 1) // 2] + duration[starts + counts // 2] + 1) // 2,
+        duration[starts],
+        duration[starts + counts - 1],
+        np.rint(np.sqrt(squares / np.maximum(counts - 1, 1))).astype(np.int64),
+        totals / np.maximum(sums(owner, totals, owners)[owner], 1),
+    )
+    typical_ns = [(typical.get(each, 0) + 1) // 2 for each in group[starts].tolist()]
+    rows = map(Kernel, [names[each] for each in name.tolist()], *(column.tolist() for column in columns), typical_ns)
+    for index, kernel in zip(owner.tolist(), rows, strict=True):
+        kernels[index].append(kernel)
+    for each in kernels:
+        each.sort(key=lambda kernel: (-kernel.total_ns, kernel.name))
+    return kernels
+
+
+def _by_group(group: Ints, values: Ints) -> dict[int, int]:
+    group, values = _sorted_pairs(group, values)
+    starts = np.flatnonzero(starts_of_runs(group))
+    return dict(zip(group[starts].tolist(), np.add.reduceat(values, starts).tolist(), strict=True))
+
+
+def _sorted_pairs(major: Ints, minor: Ints) -> tuple[Ints, Ints]:
+    """Sorts by both. Packed in one integer they sort ten times faster, and they nearly always fit."""
+    bits = int(minor.max(initial=0)).bit_length()
+    if int(major.max(initial=0)).bit_length() + bits < 63:
+        packed = np.sort(major << bits | minor)
+        return packed >> bits, packed & (1 << bits) - 1
+    order = np.lexsort((minor, major))
+    return major[order], minor[order]
+
+
+def _busy_and_span(rounds: Rounds, selected: Mask, size: int) -> tuple[Ints, Ints]:
+    events = rounds.events
+    round_, start = rounds.round[selected], events.start[selected]
+    end = start + events.duration[selected]
+    span = np.zeros(size, np.int64)
+    if not len(start):
+        return span, span
+    firsts = np.flatnonzero(starts_of_runs(round_))
+    span[round_[firsts]] = np.maximum.reduceat(end, firsts) - np.minimum.reduceat(start, firsts)
+
+    # The union of intervals, with starts and ends sorted apart: a device is idle from the i-th end to the next start.
+    device = np.array([site.device for site in rounds.sites], np.int64)[events.site[selected]]
+    devices = int(device.max()) + 1
+    origin = np.repeat(np.minimum.reduceat(start, firsts), np.diff(firsts, append=len(start)))
+    _, start = _sorted_pairs(round_ * devices + device, start - origin)
+    lane, end = _sorted_pairs(round_ * devices + device, end - origin)
+    covered_until = np.where(starts_of_runs(lane), 0, np.roll(end, 1))
+    return sums(lane // devices, end - np.maximum(start, covered_until), size), span

@@ -1,0 +1,1 @@
+"""Mended shapes and times -> a benchmark's rounds, status and findings."""

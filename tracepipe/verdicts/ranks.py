@@ -1,0 +1,59 @@
+"""Holds the ranks of one benchmark against each other. They are never averaged."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from tracepipe.model import Benchmark, Finding
+from tracepipe.names import short_name
+from tracepipe.prose import capitalized, counted, duration, listed, numbered
+
+SKEW_RATIO = 1.5
+_COLLECTIVE = re.compile(r"nccl|rccl|nvshmem|all_?reduce|all_?gather|reduce_?scatter|all_?to_?all|cross_device", re.I)
+_MOST_RANKS = 1 << 20
+
+
+def rank_findings(ranks: list[Benchmark]) -> Iterator[Finding]:
+    """For the entries that share a name and have a rank."""
+    name = ranks[0].name
+    timed = sorted((each for each in ranks if each.time_ns), key=lambda each: each.time_ns or 0)
+    if timed and (timed[-1].time_ns or 0) > SKEW_RATIO * (timed[0].time_ns or 0):
+        yield _skew(timed[-1], timed[0])
+
+    if len(sizes := {len(each.rounds) for each in ranks}) > 1:
+        facts = [
+            f"{counted(size, 'round')} on {numbered('rank', (each.rank or 0 for each in ranks if len(each.rounds) == size))}"
+            for size in sorted(sizes)
+        ]
+        message = (
+            f"The ranks have different numbers of rounds: {listed(facts)}. Each time rests on its own rounds. Likely a "
+            "rank stopped early, or each chose its own count, which can hang a collective: fix the number of rounds."
+        )
+        shortest = min(ranks, key=lambda each: len(each.rounds))
+        yield Finding(kind="ranks", cause="uneven", severity="warning", benchmark=name, rank=shortest.rank, message=message)
+
+    world_size = min(max(each.world_size or 0 for each in ranks), _MOST_RANKS)
+    if absent := set(range(world_size)) - {each.rank for each in ranks}:
+        message = f"{capitalized(numbered('rank', absent))} of {world_size} left no trace here, and may have been slower."
+        yield Finding(kind="ranks", cause="absent", severity="info", benchmark=name, message=message)
+
+
+def _skew(slow: Benchmark, fast: Benchmark) -> Finding:
+    assert slow.time_ns and fast.time_ns
+    differences = Counter({kernel.name: kernel.typical_ns for kernel in slow.kernels})
+    differences.subtract({kernel.name: kernel.typical_ns for kernel in fast.kernels})
+    kernel, difference = differences.most_common(1)[0]
+    cause = (
+        f"That is a collective, so rank {slow.rank} likely waited for another rank: look at what delays rank {fast.rank}, "
+        "or put a barrier before each round."
+        if _COLLECTIVE.search(kernel)
+        else "Likely the work is unevenly split, or that GPU is slower: compare the two ranks' kernels."
+    )
+    message = (
+        f"Rank {slow.rank} takes {duration(slow.time_ns)}, {slow.time_ns / fast.time_ns:.1f} times the "
+        f"{duration(fast.time_ns)} of rank {fast.rank}. {short_name(kernel)} holds {duration(difference)} of the "
+        f"{duration(slow.time_ns - fast.time_ns)} between them. {cause}"
+    )
+    return Finding(
+        kind="skew", severity="warning", benchmark=slow.name, rank=slow.rank, kernel=kernel, kernels=[kernel], message=message
+    )
