@@ -9,16 +9,26 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from tracepipe.api import analyze as analyze
     from tracepipe.api import compare as compare
-    from tracepipe.api import load_report as load_report
+    from tracepipe.api import compare_variants as compare_variants
+    from tracepipe.comparing.model import Comparison as Comparison
     from tracepipe.errors import TracepipeError as TracepipeError
     from tracepipe.model import Report as Report
+    from tracepipe.recording.launches import log_launch as log_launch
+    from tracepipe.recording.library import record as record
+    from tracepipe.reports.formats import render as render
+    from tracepipe.saved import load_report as load_report
 
 _HOMES = {
+    "Comparison": "comparing.model",
     "Report": "model",
     "TracepipeError": "errors",
     "analyze": "api",
     "compare": "api",
-    "load_report": "api",
+    "compare_variants": "api",
+    "load_report": "saved",
+    "log_launch": "recording.launches",
+    "record": "recording.library",
+    "render": "reports.formats",
 }
 __all__ = list(_HOMES)
 

@@ -1,5 +1,7 @@
 """The report: plain typed data, from which every output is made. Times are integer nanoseconds."""
 
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct, field
@@ -15,9 +17,24 @@ Severity = Literal["error", "warning", "info"]
 Fault = Literal["unrecorded", "no_launch", "unexpected"]
 Cause = Literal[Fault, "unlisted", "spillover", "absent", "uneven"]
 Kind = Literal[
-    "missing", "extra", "empty", "damaged", "unfinished", "timestamps", "unmatched_log", "skew", "ranks", "outside_rounds"
+    "missing",
+    "extra",
+    "empty",
+    "damaged",
+    "unfinished",
+    "timestamps",
+    "unmatched_log",
+    "skew",
+    "ranks",
+    "outside_rounds",
 ]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
+
+
+def median(values: Sequence[int]) -> int | None:
+    """To the nanosecond, with a half rounded up."""
+    ordered = sorted(values)
+    return (ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2] + 1) // 2 if ordered else None
 
 
 class Difference(Struct, frozen=True, gc=False):
@@ -49,7 +66,10 @@ class Round(Struct, gc=False):
 
 
 class Kernel(Struct, gc=False):
-    """A kernel, copy or fill, over the complete rounds, or over all rounds if none is complete."""
+    """A kernel, copy or fill, over the complete rounds, or over all rounds if none is complete.
+
+    `spread_ns` is the standard deviation of its launches, and `round_ns` its time by the number of the round.
+    """
 
     name: str
     count: int
@@ -60,7 +80,7 @@ class Kernel(Struct, gc=False):
     max_ns: int
     spread_ns: int
     share: float
-    typical_ns: int
+    round_ns: dict[int, int]
 
 
 class Interval(Struct, frozen=True):
@@ -125,6 +145,19 @@ class Benchmark(Struct, kw_only=True):
     def complete_rounds(self) -> list[Round]:
         return [round_ for round_ in self.rounds if round_.complete]
 
+    @property
+    def kernel_times(self) -> dict[str, int]:
+        """Each kernel's part of `time_ns`: its time in the median round. Empty if no round is complete."""
+        ordered = sorted(self.complete_rounds, key=lambda round_: round_.device_ns)
+        if not ordered:
+            return {}
+        low, high = ordered[(len(ordered) - 1) // 2].number, ordered[len(ordered) // 2].number
+        doubled = accumulate(
+            (each.round_ns.get(low, 0) + each.round_ns.get(high, 0) for each in self.kernels), initial=1
+        )
+        # Halving the running total, and not each part, keeps the sum exact.
+        return {each.name: b // 2 - a // 2 for each, (a, b) in zip(self.kernels, pairwise(doubled), strict=True)}
+
 
 class Finding(Struct, kw_only=True):
     """One kind of trouble in one benchmark, or in the inputs if `benchmark` is null."""
@@ -167,9 +200,14 @@ class Report(Struct, kw_only=True):
     skipped: list[SkippedFile] = []
 
     @property
+    def severity(self) -> Severity | None:
+        """That of the worst finding, which comes first."""
+        return self.finding_list[0].severity if self.finding_list else None
+
+    @property
     def ok(self) -> bool:
         """Whether no finding is an error."""
-        return all(finding.severity != "error" for finding in self.finding_list)
+        return self.severity != "error"
 
     @property
     def rounds(self) -> "pl.DataFrame":

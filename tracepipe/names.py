@@ -100,6 +100,11 @@ def clipped(text: str, width: int) -> str:
     return f"{text[:head]}...{text[len(text) - (width - 3 - head) :]}"
 
 
+def natural_order(name: str) -> list[str]:
+    """A sort key that puts `size=9` before `size=10`."""
+    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"([0-9]+)", name)]
+
+
 def _split(name: str) -> tuple[str, str]:
     """A C++ signature's qualified function name, and its template arguments with their brackets."""
     if name.startswith(("Memcpy ", "Memset ")):

@@ -53,3 +53,8 @@ def numbered(noun: str, numbers: Iterable[int]) -> str:
 
 def capitalized(text: str) -> str:
     return text[:1].upper() + text[1:]
+
+
+def printable(text: str) -> str:
+    """Control characters spelled out, so that a name cannot move a cursor, end a line or break XML."""
+    return text if text.isprintable() else "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)

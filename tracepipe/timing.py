@@ -1,6 +1,7 @@
 """Times of rounds and statistics of kernels, for a whole batch of benchmarks at once."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 
@@ -8,11 +9,6 @@ from tracepipe.model import Kernel, Round
 from tracepipe.traces.categories import Role
 from tracepipe.traces.rounds import Rounds, sums
 from tracepipe.traces.table import Ints, Mask, starts_of_runs
-
-
-def median(values: Sequence[int]) -> int | None:
-    ordered = sorted(values)
-    return (ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2] + 1) // 2 if ordered else None
 
 
 def time_rounds(rounds: Rounds, numbers: list[int], counted: Mask, listed: Mask) -> list[Round]:
@@ -41,25 +37,14 @@ def time_rounds(rounds: Rounds, numbers: list[int], counted: Mask, listed: Mask)
     )
 
 
-def weigh_rounds(rounds: Sequence[Round]) -> list[int]:
-    """-1 for a round that kernel statistics leave out; else how many of the two middle places it takes."""
-    chosen = [index for index, round_ in enumerate(rounds) if round_.complete] or list(range(len(rounds)))
-    chosen.sort(key=lambda index: rounds[index].device_ns)
-    weights = [-1] * len(rounds)
-    for index in chosen:
-        weights[index] = 0
-    if chosen:
-        weights[chosen[(len(chosen) - 1) // 2]] += 1
-        weights[chosen[len(chosen) // 2]] += 1
-    return weights
-
-
-def kernel_statistics(group: Ints, duration: Ints, weight: Ints, names: list[str], owners: int) -> list[list[Kernel]]:
+def kernel_statistics(
+    group: Ints, round_: Ints, duration: Ints, numbers: Ints, names: list[str], owners: int
+) -> list[list[Kernel]]:
     """Each benchmark's kernels, longest first. An event's `group` is its benchmark times len(names), plus its name."""
     kernels: list[list[Kernel]] = [[] for _ in range(owners)]
     if not len(group):
         return kernels
-    typical = _by_group(group[weight > 0], (duration * weight)[weight > 0])
+    by_round = _times_by_round(group, round_, duration, numbers)
     group, duration = _sorted_pairs(group, duration)
     starts = np.flatnonzero(starts_of_runs(group))
     counts = np.diff(starts, append=len(group))
@@ -77,8 +62,7 @@ def kernel_statistics(group: Ints, duration: Ints, weight: Ints, names: list[str
         np.rint(np.sqrt(squares / np.maximum(counts - 1, 1))).astype(np.int64),
         totals / np.maximum(sums(owner, totals, owners)[owner], 1),
     )
-    typical_ns = [(typical.get(each, 0) + 1) // 2 for each in group[starts].tolist()]
-    rows = map(Kernel, [names[each] for each in name.tolist()], *(column.tolist() for column in columns), typical_ns)
+    rows = map(Kernel, [names[each] for each in name.tolist()], *(column.tolist() for column in columns), by_round)
     for index, kernel in zip(owner.tolist(), rows, strict=True):
         kernels[index].append(kernel)
     for each in kernels:
@@ -86,10 +70,14 @@ def kernel_statistics(group: Ints, duration: Ints, weight: Ints, names: list[str
     return kernels
 
 
-def _by_group(group: Ints, values: Ints) -> dict[int, int]:
-    group, values = _sorted_pairs(group, values)
-    starts = np.flatnonzero(starts_of_runs(group))
-    return dict(zip(group[starts].tolist(), np.add.reduceat(values, starts).tolist(), strict=True))
+def _times_by_round(group: Ints, round_: Ints, duration: Ints, numbers: Ints) -> Iterator[dict[int, int]]:
+    """For each group, in order."""
+    cell, duration = _sorted_pairs(group * len(numbers) + round_, duration)
+    starts = np.flatnonzero(starts_of_runs(cell))
+    group, round_ = np.divmod(cell[starts], len(numbers))
+    cells = zip(numbers[round_].tolist(), np.add.reduceat(duration, starts).tolist(), strict=True)
+    sizes = np.diff(np.flatnonzero(starts_of_runs(group)), append=len(group))
+    return (dict(islice(cells, size)) for size in sizes.tolist())
 
 
 def _sorted_pairs(major: Ints, minor: Ints) -> tuple[Ints, Ints]:

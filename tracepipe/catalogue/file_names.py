@@ -11,7 +11,8 @@ from msgspec import Struct
 _START = r"(?:^|[-_. ])"
 _END = r"(?=$|[-_. ])"
 _SUFFIX = re.compile(
-    r"(?P<tensorboard>\.pt\.trace)?(?:\.trace)?(?:(?P<json>\.json)|\.[a-z]{2,6})?(?:\.gz|\.zstd?)?(?P<tmp>\.tmp)?$", re.I
+    r"(?P<tensorboard>\.pt\.trace)?(?:\.trace)?(?:(?P<json>\.json)|\.[a-z]{2,6})?(?:\.gz|\.zstd?)?(?P<tmp>\.tmp)?$",
+    re.I,
 )
 _ROUND = re.compile(_START + r"(?:round|iter|iteration|step|rep)[-_ ]?([0-9]{1,18})" + _END, re.I)
 _RANK = re.compile(_START + r"rank[-_]?([0-9]{1,9})" + _END, re.I)

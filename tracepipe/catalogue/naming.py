@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from tracepipe.catalogue.series import Series
 
-DEFAULT_WORKER = re.compile(r".+_[0-9]+")
+DEFAULT_WORKER = re.compile(r".+?_[0-9]+(?=$|\.)")
 """torch's `<host>_<pid>`, which differs in every run."""
 
 
@@ -27,11 +27,6 @@ def benchmark_names(members: Sequence[tuple[Series, int | None]], label: str) ->
         uses[name, rank] += 1
         names.append(name if uses[name, rank] == 1 else f"{name} ({uses[name, rank]})")
     return names
-
-
-def natural_order(name: str) -> list[str]:
-    """A sort key that puts `size=9` before `size=10`."""
-    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"([0-9]+)", name)]
 
 
 def _are_workers_of_one_run(group: list[tuple[Series, int | None]]) -> bool:

@@ -13,7 +13,7 @@ from tracepipe.errors import TracepipeError, UnreadableError
 from tracepipe.files.discovery import Inputs
 from tracepipe.files.source import Source, chunks
 from tracepipe.manifest import Manifest
-from tracepipe.model import SkippedFile
+from tracepipe.model import Finding, SkippedFile
 
 _COMPRESSION = re.compile(r"\.(gz|zstd?)$")
 _LOG_NAME = re.compile(r"\.(log|dot|jsonl|ndjson)(\.gz|\.zstd?)?$", re.I)
@@ -43,7 +43,11 @@ class Series(Struct):
     files: list[RoundFile]
     bare_numbers: bool = False
     manifest: Manifest | None = None
-    size: int = 0
+
+    @property
+    def carried(self) -> tuple[Finding, ...]:
+        """In a bundle, the findings that its traces cannot show."""
+        return self.manifest.selection.carried if self.manifest and self.manifest.selection else ()
 
 
 class Catalogue(Struct):
@@ -124,7 +128,6 @@ def _add_folder(
             series = found[key] = Series(directory, folder, stem, rank, name.is_tensorboard, [], is_bare, manifest)
         certain = number is not None or name.is_tensorboard or "trace" in stem.lower()
         series.files.append(RoundFile(source, number, name.timestamp, certain, name.is_temporary))
-        series.size += source.size
 
 
 def _bare_rounds(names: list[FileName]) -> dict[str, tuple[str, int]]:

@@ -10,10 +10,9 @@ from tracepipe.files.foreign import foreign_format
 from tracepipe.files.source import Source, chunks
 
 _HEAD_BYTES = 1 << 14
-_NEVER_READ = tuple(
-    f".{suffix}"
-    for suffix in "c cc cpp csv cu cuh h hpp htm html ipynb md npy parquet patch diff pkl png pt pyc rst safetensors "
-    "sh so svg toml xml yaml yml".split()
+_NEVER_READ = re.compile(
+    r"\.(c|cc|cpp|csv|cu|cuh|h|hpp|html?|ipynb|md|npy|parquet|patch|diff|pkl|png|pt|pyc|rst|safetensors|sh|so|svg"
+    r"|toml|xml|ya?ml)$"
 )
 _EVENT_ARRAY = re.compile(rb'\s*\[\s*\{.*"(?:ph|cat)"\s*:', re.DOTALL)
 _JSON_LINE = re.compile(rb"\s*\{[^\n]*\}[ \t\r]*(?:\n\s*\{|\s*$)")
@@ -31,7 +30,7 @@ def sniff(source: Source, is_json: bool) -> Content | str:
     path = source.path.lower()
     if path.endswith(ARCHIVE_SUFFIXES):
         return "an archive; give it as a PATH of its own to read it"
-    if path.endswith(_NEVER_READ):
+    if _NEVER_READ.search(path):
         return "neither a trace nor a log"
     head = _head(source).removeprefix(codecs.BOM_UTF8)
     if reason := foreign_format(head, path):

@@ -33,7 +33,7 @@ def _parse(picked: list[str]) -> Iterator[Listing]:
 
 def _launches(module: list[str]) -> list[str]:
     """The Triton kernels that one call is sure to launch. Whatever else it calls may launch anything."""
-    kernels = dict(match.groups() for line in module if (match := _KERNEL.match(line)))
+    kernels = {match[1]: match[2] for line in module if (match := _KERNEL.match(line))}
     functions = dict(_functions(module))
     sure: list[str] = []
     unsure: set[str] = set()

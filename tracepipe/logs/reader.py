@@ -144,7 +144,17 @@ def _sections(
             own_rank = rank if listing.rank is None else listing.rank
             sections.append(
                 Section(
-                    path, line, format_, title, own_rank, listing.round, listing.exact, partial, [*distinct], sequence, grids
+                    path,
+                    line,
+                    format_,
+                    title,
+                    own_rank,
+                    listing.round,
+                    listing.exact,
+                    partial,
+                    [*distinct],
+                    sequence,
+                    grids,
                 )
             )
     return sections

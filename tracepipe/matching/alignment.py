@@ -44,11 +44,11 @@ def place(
     absences, strays = [], []
     # With a hint the search is banded: its time grows with length times differences.
     hint = sum(lacking.values()) + sum(surplus.values()) + 1
-    for tag, position, at in Levenshtein.editops(theirs, ours, score_hint=hint).as_list():
-        if tag != "insert":
-            absences.append(Absence(expected[position], indexes[at], tag == "replace"))
-        if tag != "delete":
-            strays.append(indexes[at])
+    for edit in Levenshtein.editops(theirs, ours, score_hint=hint):
+        if edit.tag != "insert":
+            absences.append(Absence(expected[edit.src_pos], indexes[edit.dest_pos], edit.tag == "replace"))
+        if edit.tag != "delete":
+            strays.append(indexes[edit.dest_pos])
 
     # A moved entry is both absent and stray. Prefer absences that face a gap, or that nothing elsewhere answers.
     moved = Counter(symbols[entries[index]] for index in strays)
@@ -65,7 +65,9 @@ def place(
     return Placement([absences[i] for i in chosen], _first_of_each([(entries[i].key, i) for i in strays], surplus))
 
 
-def spliced(entries: Sequence[Entry], inserted: Mapping[int, list[Entry]], replaced: Mapping[int, list[Entry]]) -> list[Entry]:
+def spliced(
+    entries: Sequence[Entry], inserted: Mapping[int, list[Entry]], replaced: Mapping[int, list[Entry]]
+) -> list[Entry]:
     """The entries, with some inserted before an index and some put in place of one."""
     result: list[Entry] = []
     done = 0

@@ -78,7 +78,7 @@ class Variants:
 
 def find_families(variants: Iterable[Variant], related: Callable[[Family, Variant], bool]) -> dict[Variant, Family]:
     waiting = sorted(variants, key=lambda variant: (-len(variant.entries), -len(variant.places)))
-    families = []
+    families: list[Family] = []
     while waiting and len(families) < _MOST_FAMILIES:
         families.append(family := Family(waiting.pop(0)))
         size = 0

@@ -97,7 +97,9 @@ class _Fitter:
                 return running
             parts = round(len(whole.sequence) / max(1, sum(self.most.values()) + self.gaps))
             for count in (self.rounds, parts, parts - 1):
-                if (share := even_share(whole.sequence, count)) and self._misfit(_Unit(share, None, count)) < self._misfit(unit):
+                if (share := even_share(whole.sequence, count)) and self._misfit(
+                    _Unit(share, None, count)
+                ) < self._misfit(unit):
                     unit = _Unit(share, None, count)
             times = self._multiple(unit)
         return self._same_for_all(unit, times)
@@ -183,7 +185,9 @@ class _Fitter:
             return None
         lists = {part: Expected(self._names(part), None) for part in set(parts)}
         size = sum(self.most.values())
-        return Fit(self.section, {index: lists[part] for index, part in zip(indexes, parts, strict=True)}, size, size, 0)
+        return Fit(
+            self.section, {index: lists[part] for index, part in zip(indexes, parts, strict=True)}, size, size, 0
+        )
 
     def _same_for_all(self, unit: _Unit, times: int) -> Fit:
         grids = self.section.grids

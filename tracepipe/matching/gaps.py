@@ -24,7 +24,7 @@ def name_gaps(shapes: list[Shape]) -> None:
 
 
 def _borrow(shape: Shape, donor: Shape) -> None:
-    """If gaps are all that differs, any of them will do. Otherwise a gap must face its kernel, in much the same work."""
+    """If gaps are all that differs, any of them will do. Otherwise a gap must face its kernel, in like work."""
     lacking = excess(donor.counts, shape.counts)
     unexplained = sum(lacking.values()) - sum(shape.gaps.values())
     unlike = max(0, unexplained) + max(0, sum(excess(shape.counts, donor.counts).values()) - sum(donor.gaps.values()))

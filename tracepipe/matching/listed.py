@@ -26,7 +26,9 @@ def mend_from_logs(shapes: list[Shape], launch_lists: list[LaunchList]) -> tuple
     keys = _shared_keys({name for expected in lists for name in expected.names}, shapes)
     wanted = {expected: _counts(expected, keys) for expected in lists}
     listed = Listed({key for counts in wanted.values() for key in counts}, {})
-    if len(lists) > len(launch_lists) or any(len(each.lists) < sum(len(s.rounds) for s in shapes) for each in launch_lists):
+    if len(lists) > len(launch_lists) or any(
+        len(each.lists) < sum(len(s.rounds) for s in shapes) for each in launch_lists
+    ):
         shapes = [twin for shape in shapes for twin in _split(shape, launch_lists)]
 
     for launch_list in launch_lists:

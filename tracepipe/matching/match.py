@@ -9,9 +9,10 @@ from tracepipe.matching.graphs import mend_graphs
 from tracepipe.matching.listed import Listed, mend_from_logs
 from tracepipe.matching.offers import Offer
 from tracepipe.matching.pairing import Pairing, pair
-from tracepipe.matching.peers import Ignored, mend_from_peers
+from tracepipe.matching.peers import mend_from_peers
 from tracepipe.matching.shapes import Entry, Shape
 from tracepipe.model import Witness
+from tracepipe.options import Ignored
 from tracepipe.traces.table import Origin
 
 

@@ -33,7 +33,7 @@ class Pool:
 
     @cached_property
     def _by_name(self) -> dict[str, list[Section]]:
-        index = defaultdict(list)
+        index: dict[str, list[Section]] = defaultdict(list)
         for section in self.sections:
             for name in section.names:
                 if len(alike := index[spelling(logged_name(name))]) < _MOST_ALIKE or section.round is not None:

@@ -1,15 +1,13 @@
 """Holds rounds against each other. They are not a vote: the majority can be the faulty ones."""
 
 from collections import Counter
-from collections.abc import Callable
 
 from tracepipe.matching.alignment import spliced
 from tracepipe.matching.families import Family, Launches, Variant, Variants, by_key, differences, find_families
 from tracepipe.matching.mending import mend
 from tracepipe.matching.shapes import Counts, Shape, excess
+from tracepipe.options import Ignored
 from tracepipe.traces.table import Origin
-
-Ignored = Callable[[str], bool]
 
 
 def mend_from_peers(shapes: list[Shape], ignored: Ignored) -> list[list[Shape]]:
@@ -90,7 +88,7 @@ def _same_work(family: Family, variant: Variant) -> bool:
 
 
 def _drop_one_offs(family: Family) -> None:
-    """Among three or more rounds, what one later round alone has is unexpected. The first is often the only whole one."""
+    """Among three or more rounds, what one later round alone has is unexpected. Often only the first is whole."""
     if len(family.places) < 3 or len(family.members) < 2:
         return
     first = min(family.places)

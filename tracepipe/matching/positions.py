@@ -42,7 +42,8 @@ class Layout:
             if not _is_unexpected(theirs[index]):
                 places[identities[theirs[index]]].append(index)
         return [
-            left.pop() if (left := places[identities[entry]]) and not _is_unexpected(entry) else NOWHERE for entry in ours
+            left.pop() if (left := places[identities[entry]]) and not _is_unexpected(entry) else NOWHERE
+            for entry in ours
         ]
 
     @cached_property

@@ -38,14 +38,17 @@ def outermost(runs: list[Run]) -> list[Run]:
         run
         for run in runs
         if not any(
-            other.period > run.period and other.start < run.stop and run.start < other.stop and other.stop - other.start > run.stop - run.start
+            other.period > run.period
+            and other.start < run.stop
+            and run.start < other.stop
+            and other.stop - other.start > run.stop - run.start
             for other in runs
         )
     ]
 
 
 def even_share(sequence: str, parts: int) -> str | None:
-    """One of `parts` equal shares of the launches, for a log whose threads or ranks interleave differently each time."""
+    """One of `parts` equal shares of the launches, for a log whose threads or ranks interleave at random."""
     counts = Counter(sequence)
     if parts < 2 or any(count % parts for count in counts.values()):
         return None
@@ -62,10 +65,10 @@ def split_by_rounds(sequence: str, rounds: list[str]) -> list[str] | None:
     from rapidfuzz.distance import Levenshtein
 
     # Aligned from the end, so that launches which could be either warm-up or a round's are taken for the round's.
-    operations = Levenshtein.editops(sequence[::-1], recorded[::-1], score_hint=len(sequence) - len(recorded)).as_list()
-    if any(tag != "delete" for tag, _, _ in operations):
+    operations = Levenshtein.editops(sequence[::-1], recorded[::-1], score_hint=len(sequence) - len(recorded))
+    if any(edit.tag != "delete" for edit in operations):
         return None
-    unseen = {len(sequence) - 1 - position for _, position, _ in operations}
+    unseen = {len(sequence) - 1 - edit.src_pos for edit in operations}
     seen = [position for position in range(len(sequence)) if position not in unseen]
     parts, done = [], 0
     for launches in rounds:
@@ -75,7 +78,7 @@ def split_by_rounds(sequence: str, rounds: list[str]) -> list[str] | None:
 
 
 def _runs_from(sequence: str, start: int, required: Collection[str], longest: int) -> Iterator[Run]:
-    """Shortest period first. A longer period must repeat all that a shorter one matched, and the launch that broke it."""
+    """Shortest period first. A longer one must repeat all that a shorter one matched, and the launch that broke it."""
     firsts = [sequence.find(launch, start, start + longest) for launch in required]
     if -1 in firsts:
         return

@@ -8,7 +8,7 @@ from functools import cache
 
 from msgspec import Struct, structs
 
-from tracepipe.catalogue.naming import benchmark_names, natural_order
+from tracepipe.catalogue.naming import benchmark_names
 from tracepipe.catalogue.series import Catalogue, build_catalogue
 from tracepipe.catalogue.titles import TitleIndex
 from tracepipe.errors import TracepipeError
@@ -17,6 +17,7 @@ from tracepipe.files.foreign import NSIGHT, PERFETTO
 from tracepipe.matching.offers import Offer, OfferedLog, make_offers
 from tracepipe.matching.pairing import section_id
 from tracepipe.model import SEVERITIES, Benchmark, Finding, Report, SkippedFile
+from tracepipe.names import natural_order
 from tracepipe.options import Options
 from tracepipe.pipeline import expectations
 from tracepipe.pipeline.batch import Job, Outcome, analyze_jobs
@@ -31,6 +32,7 @@ class Analysis(Struct):
     report: Report
     jobs: dict[tuple[str, int | None], Job]
     options: Options
+    log_paths: list[str]
 
 
 @contextmanager
@@ -61,10 +63,11 @@ def analysis(
             log_findings = _settle_logs(catalogue, logs, titles, offers, outcomes, options, workers)
         if not any(outcome.benchmarks for outcome in outcomes):
             raise TracepipeError(_no_trace_found(paths, catalogue.skipped + [s for o in outcomes for s in o.skipped]))
-        for index, time_ns in expectations.published_times(catalogue, titles).items():
+        for index, published in expectations.published_results(catalogue, titles).items():
             for benchmark, _ in outcomes[index].benchmarks:
-                benchmark.published_ns = time_ns
-        yield _assemble(paths, options, catalogue, offers, outcomes, log_findings)
+                benchmark.published_ns, benchmark.params = published.time_ns, benchmark.params or published.params
+        report, jobs_by_name = _assemble(paths, options, catalogue, offers, outcomes, log_findings)
+        yield Analysis(report, jobs_by_name, options, [offered.log.path for offered in logs])
 
 
 def _workers(catalogue: Catalogue, jobs: int | None, scheduler: str | None) -> AbstractContextManager[Workers]:
@@ -97,8 +100,12 @@ def _settle_logs(
     for offered in logs:
         if not expectations.is_stray(offered, paired, titles):
             continue
-        logless = [i for i in offered.audience if any("log" not in each.witnesses for each, _ in outcomes[i].benchmarks)]
-        owners = {(each.folder, "" if each.is_worker else each.stem) for each in map(catalogue.series.__getitem__, logless)}
+        logless = [
+            i for i in offered.audience if any("log" not in each.witnesses for each, _ in outcomes[i].benchmarks)
+        ]
+        owners = {
+            (each.folder, "" if each.is_worker else each.stem) for each in map(catalogue.series.__getitem__, logless)
+        }
         if len(owners) != 1:
             strays.append(offered)
             continue
@@ -106,7 +113,9 @@ def _settle_logs(
         adopters.update(logless)
         for index in logless:
             offers[index].own += offered.log.sections
-    again = {index: workers.submit(analyze_jobs, [(catalogue.series[index], offers[index])], options) for index in adopters}
+    again = {
+        index: workers.submit(analyze_jobs, [(catalogue.series[index], offers[index])], options) for index in adopters
+    }
     for index, result in again.items():
         (outcomes[index],) = result()
     return list(expectations.log_findings(logs, strays, paired))
@@ -129,7 +138,7 @@ def _assemble(
     offers: list[Offer],
     outcomes: list[Outcome],
     log_findings: list[Finding],
-) -> Analysis:
+) -> tuple[Report, dict[tuple[str, int | None], Job]]:
     entries = [
         (benchmark, findings, (series, offer))
         for series, offer, outcome in zip(catalogue.series, offers, outcomes, strict=True)
@@ -139,16 +148,18 @@ def _assemble(
     for name, (benchmark, own, _) in zip(names, entries, strict=True):
         benchmark.name = name
         for finding in own:
-            finding.benchmark, finding.rank = name, benchmark.rank
+            finding.benchmark, finding.rank = name, None if finding.cause == "absent" else benchmark.rank
     entries.sort(key=lambda entry: (natural_order(entry[0].name), -1 if entry[0].rank is None else entry[0].rank))
 
     ranks: dict[str, list[Benchmark]] = defaultdict(list)
     for benchmark, _, _ in entries:
         if benchmark.rank is not None:
             ranks[benchmark.name].append(benchmark)
+    bundled = {each.name for each, _, (series, _) in entries if series.manifest and series.manifest.selection}
     findings = [
         *(finding for _, own, _ in entries for finding in own),
-        *(finding for group in ranks.values() for finding in rank_findings(group)),
+        *(finding for name, group in ranks.items() for finding in rank_findings(group, name in bundled)),
+        *(finding for series in catalogue.series for finding in series.carried if finding.benchmark is None),
         *expectations.unreadable_findings(catalogue.unreadable),
         *log_findings,
     ]
@@ -164,4 +175,4 @@ def _assemble(
         traces=[trace for outcome in outcomes for trace in outcome.traces],
         skipped=sorted(skipped, key=lambda file: file.path),
     )
-    return Analysis(report, {(benchmark.name, benchmark.rank): job for benchmark, _, job in entries}, options)
+    return report, {(benchmark.name, benchmark.rank): job for benchmark, _, job in entries}

@@ -1,26 +1,20 @@
 """The work of one process: some series, from their bytes to their entries in the report."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from functools import cache
-from itertools import accumulate, pairwise
+from collections.abc import Sequence
 
-import numpy as np
 from msgspec import Struct
 
 from tracepipe.catalogue.series import RoundFile, Series
 from tracepipe.matching.match import Match, match
 from tracepipe.matching.offers import Offer
 from tracepipe.matching.pairing import SectionId
-from tracepipe.matching.peers import Ignored
 from tracepipe.matching.shapes import shapes_of
 from tracepipe.model import Benchmark, Finding, SkippedFile, TraceFile
-from tracepipe.options import DEFAULT_ROUND_MARKER, Options
-from tracepipe.timing import kernel_statistics, time_rounds, weigh_rounds
+from tracepipe.options import DEFAULT_ROUND_MARKER, Options, ignoring
 from tracepipe.traces.reader import read_trace
-from tracepipe.traces.rounds import Rounds, assign_rounds, cut_rounds
-from tracepipe.traces.table import Ints, Mask, Origin, tabulate
+from tracepipe.traces.rounds import Assignment, Rounds, assign_rounds, cut_rounds
+from tracepipe.traces.table import tabulate
 from tracepipe.traces.trace import SiteIndex, Trace
 from tracepipe.verdicts.batch import judge_all
 from tracepipe.verdicts.members import Member, ReadFile, is_round, members_of
@@ -46,7 +40,7 @@ class Batch:
         self.sites = SiteIndex()
         self.marker = re.compile(options.round_marker or DEFAULT_ROUND_MARKER)
         self.rows = 0
-        self._ignored = _ignoring(options.ignore)
+        self._ignored = ignoring(options.ignore)
         self._read: list[tuple[Job, list[tuple[RoundFile, Trace]], Outcome]] = []
 
     def read(self, job: Job) -> None:
@@ -64,16 +58,21 @@ class Batch:
                 outcome.skipped.append(SkippedFile(file.source.path, reason))
         self._read.append((job, files, outcome))
 
-    def cut(self) -> tuple[Rounds, list[tuple[Member, Offer, Outcome]]]:
-        """The rounds of all that was read, and whose they are."""
+    def assign(self) -> Assignment:
+        """The rows of all that was read, each with its round."""
         traces = [trace for _, files, _ in self._read for _, trace in files]
-        table = tabulate(traces, self.sites)
-        rounds = cut_rounds(table, *assign_rounds(table, traces))
+        return assign_rounds(tabulate(traces, self.sites), traces)
+
+    def cut(self, assignment: Assignment) -> tuple[Rounds, list[tuple[Member, Offer, Outcome]]]:
+        """The rounds, and whose they are."""
+        rounds = cut_rounds(*assignment)
         contents = iter(rounds.files)
         members = []
         for (series, offer), files, outcome in self._read:
             read = [ReadFile(file, trace, next(contents)) for file, trace in files]
-            outcome.traces = [TraceFile(each.file.source.path, each.content.events, each.content.device_ns) for each in read]
+            outcome.traces = [
+                TraceFile(each.file.source.path, each.content.events, each.content.device_ns) for each in read
+            ]
             members += [(member, offer, outcome) for member in members_of(series, read)]
         return rounds, members
 
@@ -87,10 +86,11 @@ class Batch:
         return match(shapes_of(readable, rounds.sites), offer, member.rank, member.numbers, self._ignored)
 
     def finish(self) -> list[Outcome]:
-        rounds, owned = self.cut()
+        rounds, owned = self.cut(self.assign())
         members = [member for member, _, _ in owned]
         matches = [self.match(rounds, member, offer) for member, offer, _ in owned]
-        for (_, _, outcome), each, judged in zip(owned, matches, judge_all(rounds, members, matches, self._ignored), strict=True):
+        verdicts = judge_all(rounds, members, matches, self._ignored)
+        for (_, _, outcome), each, judged in zip(owned, matches, verdicts, strict=True):
             outcome.benchmarks.append(judged)
             outcome.paired |= each.pairing.paired
         return [outcome for _, _, outcome in self._read]
@@ -109,10 +109,3 @@ def analyze_jobs(jobs: Sequence[Job], options: Options) -> list[Outcome]:
 
 def finished_files(series: Series) -> list[RoundFile]:
     return [file for file in series.files if not file.is_temporary]
-
-
-def _ignoring(patterns: Sequence[str]) -> Ignored:
-    searches = [re.compile(pattern).search for pattern in patterns]
-    return cache(lambda name: any(search(name) for search in searches))
-
-

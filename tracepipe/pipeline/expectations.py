@@ -11,7 +11,7 @@ from tracepipe.files.discovery import single_file
 from tracepipe.files.source import Source
 from tracepipe.logs.formats import log_formats
 from tracepipe.logs.reader import Log, read_log
-from tracepipe.logs.results import read_published
+from tracepipe.logs.results import Published, read_published
 from tracepipe.matching.offers import OfferedLog
 from tracepipe.matching.pairing import SectionId, section_id
 from tracepipe.model import Finding, SkippedFile
@@ -57,9 +57,9 @@ def read_logs(catalogue: Catalogue, options: Options) -> list[OfferedLog]:
     return logs
 
 
-def published_times(catalogue: Catalogue, titles: TitleIndex) -> dict[int, int | None]:
+def published_results(catalogue: Catalogue, titles: TitleIndex) -> dict[int, Published]:
     """By series index. A benchmark takes the results nearest to it, and none if those disagree."""
-    found: dict[int, dict[int, set[int]]] = {}
+    found: dict[int, dict[int, dict[int, Published]]] = {}
     for source in catalogue.results:
         try:
             published = read_published(source)
@@ -67,12 +67,13 @@ def published_times(catalogue: Catalogue, titles: TitleIndex) -> dict[int, int |
             catalogue.skipped.append(SkippedFile(source.path, str(error)))
             continue
         folder = source.path.split("/")[:-1]
-        for title, time_ns in published.items():
+        for title, result in published.items():
             for index in titles.find(title):
                 parts = zip(folder, catalogue.series[index].directory.split("/"), strict=False)
                 nearness = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], parts))
-                found.setdefault(index, {}).setdefault(nearness, set()).add(time_ns)
-    return {index: min(times) if len(times := each[max(each)]) == 1 else None for index, each in found.items()}
+                found.setdefault(index, {}).setdefault(nearness, {})[result.time_ns] = result
+    nearest = {index: list(each[max(each)].values()) for index, each in found.items()}
+    return {index: results[0] for index, results in nearest.items() if len(results) == 1}
 
 
 def is_stray(offered: OfferedLog, paired: set[SectionId], titles: TitleIndex) -> bool:

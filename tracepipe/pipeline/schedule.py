@@ -24,7 +24,8 @@ _LARGE_BYTES = 24 << 20
 def work(series: Series) -> int:
     """A guess at the time that a series takes, as the bytes of plain JSON that would take as long."""
     return sum(
-        _BYTES_PER_FILE + file.source.size * (1 if file.source.seekable else _COMPRESSION_RATIO) for file in series.files
+        _BYTES_PER_FILE + file.source.size * (1 if file.source.seekable else _COMPRESSION_RATIO)
+        for file in series.files
     )
 
 
@@ -79,7 +80,9 @@ class Schedule:
     def _start_reading(self, index: int) -> tuple[Batch, Iterator[Trace]]:
         batch = Batch(self._options)
         sources = [file.source for file in finished_files(self._series[index])]
-        reads = deque(deque(self._workers.submit(read_range, span, batch.marker) for span in split(each)) for each in sources)
+        reads = deque(
+            deque(self._workers.submit(read_range, span, batch.marker) for span in split(each)) for each in sources
+        )
         step = self._work[index] // max(1, sum(map(len, reads)))
 
         def parts(pending: deque[Callable[[], Trace | None]]) -> Iterator[Trace | None]:

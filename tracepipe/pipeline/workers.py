@@ -64,7 +64,9 @@ def local_workers(count: int) -> Iterator[Workers]:
     executor = _process_pool(count)
     processes, results = executor._processes, executor._result_queue
     try:
-        yield _Pool(executor, count, lambda: not all(each.is_alive() for each in list(processes.values())), is_local=True)
+        yield _Pool(
+            executor, count, lambda: not all(each.is_alive() for each in list(processes.values())), is_local=True
+        )
     except BaseException as error:
         for process in list(processes.values()):
             process.terminate()
@@ -117,7 +119,9 @@ def _process_pool(count: int) -> Any:
         return ProcessPoolExecutor(count, get_context("fork"), _start_worker, (os.getpid(),))
     import loky
 
-    return loky.ProcessPoolExecutor(count, initializer=_start_worker, initargs=(os.getpid(),), env={"OPENBLAS_NUM_THREADS": "1"})
+    return loky.ProcessPoolExecutor(
+        count, initializer=_start_worker, initargs=(os.getpid(),), env={"OPENBLAS_NUM_THREADS": "1"}
+    )
 
 
 def _start_worker(parent: int) -> None:

@@ -24,7 +24,8 @@ DEVICE_CATEGORIES = {
     **dict.fromkeys(["gpu_memcpy", "gpu_memset", "Memcpy", "Memset"], Role.MEMORY),
 }
 CALL_CATEGORIES = frozenset(
-    {"Runtime", "mtia_runtime"} | {f"{api}_{level}" for api in ("cuda", "xpu", "privateuse1") for level in ("runtime", "driver")}
+    {"Runtime", "mtia_runtime"}
+    | {f"{api}_{level}" for api in ("cuda", "xpu", "privateuse1") for level in ("runtime", "driver")}
 )
 HOST_RANGE_CATEGORIES = frozenset({"user_annotation", "cpu_op", "Operator"})
 DEVICE_RANGE_CATEGORIES = frozenset({"gpu_user_annotation", "gpu_user_Annotation", "User"})

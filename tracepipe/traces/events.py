@@ -14,7 +14,7 @@ Version = int | float | str | None
 _S = TypeVar("_S", bound=Struct)
 
 
-class Args(Struct, frozen=True, gc=False):
+class Args(Struct, frozen=True, gc=False, omit_defaults=True):
     correlation: Id = NO_ID
     operator: Id = field(default=NO_ID, name="External id")
     old_operator: Id = field(default=NO_ID, name="external id")

@@ -66,7 +66,7 @@ def _by_launch(rows: Rows, starts: Ints, ends: Ints) -> Ints:
     calls = np.flatnonzero(is_call)
     call_ranges = _containing(rows.start[calls], starts, ends)
     before = np.cumsum(is_call) - 1
-    ranges = call_ranges[before]
+    ranges: Ints = call_ranges[before]
 
     orphans = np.flatnonzero((before < 0) | (rows.launch[calls[before]] != rows.launch))
     before = before[orphans]

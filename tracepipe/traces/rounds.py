@@ -1,6 +1,7 @@
 """The table cut into rounds."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
@@ -43,8 +44,15 @@ class Rounds(Struct):
     signatures: list[bytes]
 
 
-def assign_rounds(table: Table, traces: Sequence[Trace]) -> tuple[Ints, list[FileRounds]]:
-    """The round that each row was launched in, or OUTSIDE."""
+class Assignment(NamedTuple):
+    """`round` gives each row of the table the round that it was launched in, or OUTSIDE."""
+
+    table: Table
+    round: Ints
+    files: list[FileRounds]
+
+
+def assign_rounds(table: Table, traces: Sequence[Trace]) -> Assignment:
     rows = table.rows
     within = np.zeros(len(rows.trace), np.int64)
     numbers: list[list[int | None] | None] = [None] * len(traces)
@@ -65,7 +73,7 @@ def assign_rounds(table: Table, traces: Sequence[Trace]) -> tuple[Ints, list[Fil
     is_event = rows.role >= Role.KERNEL
     spans = map(range, firsts[:-1].tolist(), firsts[1:].tolist())
     files = list(map(FileRounds, spans, numbers, has_calls, *totals(is_event), *totals(is_event & (within == OUTSIDE))))
-    return np.where(within == OUTSIDE, OUTSIDE, within + firsts[rows.trace]), files
+    return Assignment(table, np.where(within == OUTSIDE, OUTSIDE, within + firsts[rows.trace]), files)
 
 
 def cut_rounds(table: Table, round_: Ints, files: list[FileRounds]) -> Rounds:
@@ -102,7 +110,9 @@ def _stalled(events: Rows, sites: list[Site]) -> Mask:
     suspects = np.flatnonzero(end[_ENCLOSED_LAUNCHES:] < end[:-_ENCLOSED_LAUNCHES])
     for step in range(1, _ENCLOSED_LAUNCHES + 1):
         later = suspects + step
-        suspects = suspects[(lane[later] == lane[suspects]) & (start[later] >= start[suspects]) & (end[later] < end[suspects])]
+        suspects = suspects[
+            (lane[later] == lane[suspects]) & (start[later] >= start[suspects]) & (end[later] < end[suspects])
+        ]
     stalled = np.zeros(len(stream), bool)
-    stalled[order[suspects]] = True
-    return stalled & (events.role == Role.KERNEL)
+    stalled[order[suspects]] = events.role[order[suspects]] == Role.KERNEL
+    return stalled

@@ -63,6 +63,11 @@ class Rows(Struct):
     duration: Ints
     untimed: Mask
 
+    @property
+    def correlation(self) -> Ints:
+        """0 in a trace whose events have no ids."""
+        return self.launch & (1 << _ID_BITS) - 1
+
     def take(self, selection: NDArray[Any] | slice) -> Self:
         return type(self)(*(column[selection] for column in structs.astuple(self)))
 

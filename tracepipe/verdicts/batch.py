@@ -6,9 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from tracepipe.matching.match import Match
-from tracepipe.matching.peers import Ignored
 from tracepipe.model import Benchmark, Finding
-from tracepipe.timing import kernel_statistics, time_rounds, weigh_rounds
+from tracepipe.options import Ignored
+from tracepipe.timing import kernel_statistics, time_rounds
 from tracepipe.traces.rounds import Rounds
 from tracepipe.traces.table import Mask, Origin
 from tracepipe.verdicts.benchmark import judge
@@ -31,19 +31,22 @@ def judge_all(
     timed = time_rounds(rounds, numbers.tolist(), counted, np.isin(group, list(_listed_groups(matches, names))))
 
     broken = _broken_events(rounds, counted)
-    judged, weights = [], []
+    judged, chosen = [], np.zeros(size, bool)
     for member, each in zip(members, matches, strict=True):
         own = [timed[round_] for round_ in member.rounds]
         first_rows = [rounds.bounds[round_] for round_ in member.rounds]
-        impossible = [(index, *event) for index, round_ in enumerate(member.rounds if broken else ()) for event in broken.get(round_, ())]
+        impossible = [
+            (index, *event)
+            for index, round_ in enumerate(member.rounds if broken else ())
+            for event in broken.get(round_, ())
+        ]
         judged.append(judge(member, each, own, first_rows, events, impossible, ignored))
-        weights += weigh_rounds(own)
+        chosen[[round_ for round_ in member.rounds if timed[round_].complete] or member.rounds] = True
 
-    weight = np.zeros(size, np.int64)
-    weight[order] = weights
-    weight = weight[rounds.round]
-    used = counted & (weight >= 0)
-    statistics = kernel_statistics(group[used], events.duration[used], weight[used], list(names), len(members))
+    used = counted & chosen[rounds.round]
+    statistics = kernel_statistics(
+        group[used], rounds.round[used], events.duration[used], numbers, list(names), len(members)
+    )
     for (benchmark, _), kernels in zip(judged, statistics, strict=True):
         benchmark.kernels = kernels
     return judged

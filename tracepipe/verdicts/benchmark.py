@@ -1,9 +1,8 @@
 """One benchmark's entry in the report, and its findings."""
 
 from tracepipe.matching.match import Match
-from tracepipe.matching.peers import Ignored
-from tracepipe.model import Benchmark, Finding, Round, Status
-from tracepipe.timing import median
+from tracepipe.model import Benchmark, Finding, Round, Status, median
+from tracepipe.options import Ignored
 from tracepipe.traces.metadata import NO_METADATA, merged_environment
 from tracepipe.traces.table import Rows
 from tracepipe.verdicts import file_findings
@@ -31,7 +30,9 @@ def judge(
         round_.listed_ns = None
     faults = apply_match(match, rounds, first_rows, events, ignored)
 
-    metadata = next((read.trace.metadata for read in member.files if read.trace.metadata is not NO_METADATA), NO_METADATA)
+    metadata = next(
+        (read.trace.metadata for read in member.files if read.trace.metadata is not NO_METADATA), NO_METADATA
+    )
     environment = merged_environment(metadata.environment, manifest.environment) if manifest else metadata.environment
     findings = [
         *launch_findings(match, faults.occurrences, rounds, environment, ignored),
@@ -40,7 +41,7 @@ def judge(
         *(file_findings.damage_findings(member) if damaged else ()),
         *file_findings.unfinished_findings(member),
         *file_findings.outside_findings(member),
-        *(manifest.selection.carried if manifest and manifest.selection else ()),
+        *(each for each in member.series.carried if each.benchmark is not None),
     ]
 
     times = [round_.device_ns for round_ in rounds if round_.complete]
@@ -52,7 +53,9 @@ def judge(
         time_ns=median(times),
         estimate_ns=None if times else median([each.corrected_ns for each in rounds if each.corrected_ns is not None]),
         launches=max((len(shape.entries) for shape in match.shapes), default=0),
-        whole_trace=len(rounds) == 1 and member.files[0].content.numbers is None and member.files[0].file.number is None,
+        whole_trace=len(rounds) == 1
+        and member.files[0].content.numbers is None
+        and member.files[0].file.number is None,
         world_size=metadata.world_size,
         params=manifest.params if manifest else {},
         environment=environment,

@@ -5,10 +5,10 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from tracepipe.matching.match import Match, unchecked_events, working_rounds
-from tracepipe.matching.peers import Ignored
 from tracepipe.matching.positions import NOWHERE, Layout, estimates, model_of
 from tracepipe.matching.shapes import Entry
 from tracepipe.model import Difference, Excerpt, Interval, Round, Slot
+from tracepipe.options import Ignored
 from tracepipe.traces.table import Rows
 
 MOST_DIFFERENCES = 50
@@ -77,7 +77,12 @@ def _apply_group(
     own = [each for each in faults.occurrences if each.layout in layouts] if faults.excerpt is None else []
     if own:
         first = min(own, key=lambda each: (each.layout.shape.is_empty, each.layout.shape.rounds[0], each.position))
-        sound = [(index, layout) for layout in layouts for index in layout.shape.rounds if rounds[index].complete and index in donors]
+        sound = [
+            (index, layout)
+            for layout in layouts
+            for index in layout.shape.rounds
+            if rounds[index].complete and index in donors
+        ]
         nearest = min(sound, key=lambda each: (abs(each[0] - first.layout.shape.rounds[0]), each[0]), default=None)
         faults.excerpt = _excerpt(first, nearest, rounds, first_rows, events)
 
@@ -105,7 +110,10 @@ def _excerpt(
         rows = [None if offset == NOWHERE else first_rows[round_index] + offset for offset in offsets]
         rows = [None if row is None or events.untimed[row] else row for row in rows]
         origin = min((int(events.start[row]) for row in rows if row is not None), default=0)
-        return [None if row is None else Interval(int(events.start[row]) - origin, int(events.duration[row])) for row in rows]
+        return [
+            None if row is None else Interval(int(events.start[row]) - origin, int(events.duration[row]))
+            for row in rows
+        ]
 
     recorded = intervals(index, [int(layout.offsets[at]) for at in window])
     beside: list[Interval | None] = [None] * len(window)

@@ -27,7 +27,9 @@ def damage_findings(member: Member) -> Iterator[Finding]:
         places = []
         for read in files[:3]:
             damage = next(each for each in read.trace.damage if each.serious == serious)
-            places.append(f"{read.file.source.path}{f', byte {damage.offset:,}' if damage.offset else ''}: {damage.problem}.")
+            places.append(
+                f"{read.file.source.path}{f', byte {damage.offset:,}' if damage.offset else ''}: {damage.problem}."
+            )
         others = f" So it is with {counted(len(files) - 3, 'more file')}." if len(files) > 3 else ""
         traces = {read.trace for read in files}
         numbers = [number for number, read in zip(member.numbers, member.origins, strict=True) if read.trace in traces]
@@ -59,7 +61,9 @@ def unfinished_findings(member: Member) -> Iterator[Finding]:
     if member.has_file_numbers and not (manifest and manifest.selection):
         known = [read.file.number for read in member.files] + temporary
         if skipped := holes(number for number in known if number is not None):
-            facts.append(f"The numbering skips {numbered('round', skipped)}: likely a file was not written or uploaded.")
+            facts.append(
+                f"The numbering skips {numbered('round', skipped)}: likely a file was not written or uploaded."
+            )
             numbers.update(skipped)
     if facts:
         message = " ".join([*facts, "The time rests on the other rounds; record again to have them all."])
@@ -75,7 +79,9 @@ def empty_findings(member: Member, match: Match) -> Iterator[Finding]:
             if any(shape.has_calls for shape in shapes)
             else "Likely nothing was launched, or the profiler ran without ProfilerActivity.CUDA: check both."
         )
-        message = f"{capitalized(numbered('round', numbers))}: no device event was recorded, so there is no time. {cause}"
+        message = (
+            f"{capitalized(numbered('round', numbers))}: no device event was recorded, so there is no time. {cause}"
+        )
         yield Finding(kind="empty", severity="error", rounds=numbers, message=message)
 
 
@@ -97,7 +103,9 @@ def timestamp_findings(broken: list[tuple[int, str, bool]], rounds: list[Round])
         f"{'has' if len(kernels) == 1 else 'have'} {', or '.join(sorted(facts))}. "
         "Such a round does not count for the time: record it again."
     )
-    yield Finding(kind="timestamps", severity="error", rounds=numbers, kernel=kernels[0], kernels=kernels, message=message)
+    yield Finding(
+        kind="timestamps", severity="error", rounds=numbers, kernel=kernels[0], kernels=kernels, message=message
+    )
 
 
 def outside_findings(member: Member) -> Iterator[Finding]:

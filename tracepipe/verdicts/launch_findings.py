@@ -4,10 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
 from tracepipe.matching.match import Match
-from tracepipe.matching.peers import Ignored
 from tracepipe.matching.shapes import GAPS, NODES
 from tracepipe.model import Cause, Environment, Fault, Finding, Round, Severity
 from tracepipe.names import short_names
+from tracepipe.options import Ignored
 from tracepipe.prose import capitalized, counted, duration, listed, numbered, percent
 from tracepipe.traces.table import Origin
 from tracepipe.verdicts.faults import Occurrence
@@ -43,7 +43,12 @@ def by_rounds_met(met: Iterable[tuple[str, Iterable[int]]]) -> list[str]:
 
 
 def _difference_finding(
-    fault: Fault, severity: Severity, group: list[Occurrence], match: Match, rounds: list[Round], environment: Environment
+    fault: Fault,
+    severity: Severity,
+    group: list[Occurrence],
+    match: Match,
+    rounds: list[Round],
+    environment: Environment,
 ) -> Finding:
     layouts = Counter(each.layout for each in group)
     affected = [rounds[index] for index in sorted(index for layout in layouts for index in layout.shape.rounds)]
@@ -60,7 +65,9 @@ def _difference_finding(
         claim = f"{amount} of {counted(launches, 'launch', 'launches')} {'is' if most == 1 else 'are'} missing"
     shorts = list(short_names(kernels).values())
     place = f"launch {lead.position + 1:,}"
-    subject = f": {listed([f'{shorts[0]} ({place})', *shorts[1:]])}" if kernels else f", first {place}; nothing names it"
+    subject = (
+        f": {listed([f'{shorts[0]} ({place})', *shorts[1:]])}" if kernels else f", first {place}; nothing names it"
+    )
     sentences = [
         f"{capitalized(numbered('round', (each.number for each in affected)))}: {claim}{subject}.",
         _evidence(fault, group, match),
@@ -82,7 +89,11 @@ def _evidence(fault: Fault, group: list[Occurrence], match: Match) -> str:
     paths = listed([path for each in match.pairing.launch_lists for path in each.paths][:2], 2)
     entries = [each.entry for each in group]
     if fault == "unexpected":
-        return f"The log ({paths}) does not list it there." if entries[0].witness == "log" else "The other rounds do not have it."
+        return (
+            f"The log ({paths}) does not list it there."
+            if entries[0].witness == "log"
+            else "The other rounds do not have it."
+        )
     facts = []
     if any(entry.origin in GAPS for entry in entries):
         facts.append("the trace holds its launch call but no device record")
@@ -118,7 +129,9 @@ def _effect(lead: Occurrence, affected: list[Round], is_alone: bool) -> str:
 def _cause(fault: Fault, group: list[Occurrence], lead: Occurrence, match: Match, environment: Environment) -> str:
     shape = lead.layout.shape
     if fault == "unexpected":
-        return "It is likely one-time work, such as autotuning or a lazy allocation: warm up for longer, or --ignore it."
+        return (
+            "It is likely one-time work, such as autotuning or a lazy allocation: warm up for longer, or --ignore it."
+        )
     if fault == "no_launch":
         if match.listed and not any(entry.recorded and entry.key in match.listed.keys for entry in shape.tally):
             return "None of the log's kernels ran: the code likely fell back to eager, or this is another run's log."
@@ -133,9 +146,10 @@ def _cause(fault: Fault, group: list[Occurrence], lead: Occurrence, match: Match
         return f"The profiler likely lost nodes of a graph replay: {remedy}time the same work without the graph."
     if own[0] == 0 and own[-1] == len(own) - 1:
         if may_have_bug and not environment.hip:
+            version = f"; this trace has CUPTI {cupti}" if cupti else ""
             return (
                 "Losses at the head of a round are likely CUPTI's clock bug (CUDA 12.6 Update 2 to 13.0"
-                f"{f'; this trace has CUPTI {cupti}' if cupti else ''}): upgrade to CUDA 13.1, or use only complete rounds."
+                f"{version}): upgrade to CUDA 13.1, or use only complete rounds."
             )
         return "Its timestamp likely fell before the profiler's window: leave a pause after the profiler starts."
     if own[0] + len(own) == len(shape.entries):
@@ -164,14 +178,19 @@ def _unlisted_finding(match: Match, rounds: list[Round], ignored: Ignored) -> It
 
 
 def _spillover_finding(match: Match, rounds: list[Round], ignored: Ignored) -> Iterator[Finding]:
-    met = [(entry.name, shape.rounds) for shape in match.shapes for entry in dict.fromkeys(shape.spilled) if not ignored(entry.name)]
+    met = [
+        (entry.name, shape.rounds)
+        for shape in match.shapes
+        for entry in dict.fromkeys(shape.spilled)
+        if not ignored(entry.name)
+    ]
     if kernels := by_rounds_met(met):
         affected = [rounds[index] for index in sorted({index for _, indexes in met for index in indexes})]
         most = max(len(shape.spilled) for shape in match.shapes)
         message = (
             f"{capitalized(numbered('round', (each.number for each in affected)))}: {counted(most, 'event')} "
             f"({listed(list(short_names(kernels).values()), 2)}) ran in the profiler's window but "
-            f"{'was' if most == 1 else 'were'} launched before it, likely by the warm-up. The time here leaves that out; "
+            f"{'was' if most == 1 else 'were'} launched before it, likely by the warm-up. The time leaves that out; "
             f"torch's own table would say {duration(affected[0].recorded_ns)} for {duration(affected[0].device_ns)}. "
             "Synchronise before the profiler starts."
         )
@@ -181,5 +200,11 @@ def _spillover_finding(match: Match, rounds: list[Round], ignored: Ignored) -> I
 def _extra(cause: Cause, affected: list[Round], kernels: list[str], message: str) -> Finding:
     numbers = [each.number for each in affected]
     return Finding(
-        kind="extra", cause=cause, severity="warning", rounds=numbers, kernel=kernels[0], kernels=kernels, message=message
+        kind="extra",
+        cause=cause,
+        severity="warning",
+        rounds=numbers,
+        kernel=kernels[0],
+        kernels=kernels,
+        message=message,
     )

@@ -53,10 +53,12 @@ def members_of(series: Series, files: list[ReadFile]) -> list[Member]:
     ]
 
 
-def _member(series: Series, rank: int | None, files: list[ReadFile], temporary: list[RoundFile], has_numbers: bool) -> Member:
+def _member(
+    series: Series, rank: int | None, files: list[ReadFile], temporary: list[RoundFile], has_numbers: bool
+) -> Member:
     origins = [read for read in files for _ in read.content.rounds]
     rounds = [index for read in files for index in read.content.rounds]
-    by_file = [read.file.number for read in origins] if has_numbers else [None]
+    by_file = [read.file.number if has_numbers else None for read in origins]
     numbers = _usable(by_file) or _usable([number for read in files for number in read.content.numbers or [None]])
     return Member(series, rank, files, temporary, rounds, numbers or list(range(len(rounds))), origins, has_numbers)
 

@@ -1,7 +1,7 @@
 """Holds the ranks of one benchmark against each other. They are never averaged."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from tracepipe.model import Benchmark, Finding
@@ -13,39 +13,45 @@ _COLLECTIVE = re.compile(r"nccl|rccl|nvshmem|all_?reduce|all_?gather|reduce_?sca
 _MOST_RANKS = 1 << 20
 
 
-def rank_findings(ranks: list[Benchmark]) -> Iterator[Finding]:
-    """For the entries that share a name and have a rank."""
+def rank_findings(ranks: list[Benchmark], is_selection: bool) -> Iterator[Finding]:
+    """For the entries that share a name and have a rank. A bundle's selection lacks ranks and rounds on purpose."""
     name = ranks[0].name
     timed = sorted((each for each in ranks if each.time_ns), key=lambda each: each.time_ns or 0)
     if timed and (timed[-1].time_ns or 0) > SKEW_RATIO * (timed[0].time_ns or 0):
         yield _skew(timed[-1], timed[0])
+    if is_selection:
+        return
 
-    if len(sizes := {len(each.rounds) for each in ranks}) > 1:
-        facts = [
-            f"{counted(size, 'round')} on {numbered('rank', (each.rank or 0 for each in ranks if len(each.rounds) == size))}"
-            for size in sorted(sizes)
-        ]
+    by_size = defaultdict(list)
+    for each in ranks:
+        by_size[len(each.rounds)].append(each.rank or 0)
+    if len(by_size) > 1:
+        facts = [f"{counted(size, 'round')} on {numbered('rank', by_size[size])}" for size in sorted(by_size)]
         message = (
             f"The ranks have different numbers of rounds: {listed(facts)}. Each time rests on its own rounds. Likely a "
             "rank stopped early, or each chose its own count, which can hang a collective: fix the number of rounds."
         )
         shortest = min(ranks, key=lambda each: len(each.rounds))
-        yield Finding(kind="ranks", cause="uneven", severity="warning", benchmark=name, rank=shortest.rank, message=message)
+        yield Finding(
+            kind="ranks", cause="uneven", severity="warning", benchmark=name, rank=shortest.rank, message=message
+        )
 
     world_size = min(max(each.world_size or 0 for each in ranks), _MOST_RANKS)
     if absent := set(range(world_size)) - {each.rank for each in ranks}:
-        message = f"{capitalized(numbered('rank', absent))} of {world_size} left no trace here, and may have been slower."
+        message = (
+            f"{capitalized(numbered('rank', absent))} of {world_size} left no trace here, and may have been slower."
+        )
         yield Finding(kind="ranks", cause="absent", severity="info", benchmark=name, message=message)
 
 
 def _skew(slow: Benchmark, fast: Benchmark) -> Finding:
     assert slow.time_ns and fast.time_ns
-    differences = Counter({kernel.name: kernel.typical_ns for kernel in slow.kernels})
-    differences.subtract({kernel.name: kernel.typical_ns for kernel in fast.kernels})
+    differences = Counter(slow.kernel_times)
+    differences.subtract(fast.kernel_times)
     kernel, difference = differences.most_common(1)[0]
     cause = (
-        f"That is a collective, so rank {slow.rank} likely waited for another rank: look at what delays rank {fast.rank}, "
-        "or put a barrier before each round."
+        f"That is a collective, so rank {slow.rank} likely waited for another rank: look at what delays rank "
+        f"{fast.rank}, or put a barrier before each round."
         if _COLLECTIVE.search(kernel)
         else "Likely the work is unevenly split, or that GPU is slower: compare the two ranks' kernels."
     )
@@ -55,5 +61,11 @@ def _skew(slow: Benchmark, fast: Benchmark) -> Finding:
         f"{duration(slow.time_ns - fast.time_ns)} between them. {cause}"
     )
     return Finding(
-        kind="skew", severity="warning", benchmark=slow.name, rank=slow.rank, kernel=kernel, kernels=[kernel], message=message
+        kind="skew",
+        severity="warning",
+        benchmark=slow.name,
+        rank=slow.rank,
+        kernel=kernel,
+        kernels=[kernel],
+        message=message,
     )

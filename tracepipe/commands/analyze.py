@@ -1,0 +1,47 @@
+"""`tracepipe analyze`."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from tracepipe.commands import options
+from tracepipe.commands.console import finish, working
+
+
+def analyze(
+    paths: Annotated[list[str], Argument(metavar="PATH...", help="Folders, traces, archives or URLs.")],
+    logs: options.Logs = None,
+    expect: options.Expect = None,
+    log_pattern: options.LogPattern = None,
+    round_marker: options.RoundMarker = None,
+    ignore: options.Ignore = None,
+    format_: options.Format = "text",
+    out: options.Out = None,
+    bundle: Annotated[
+        str | None, Option(metavar="ZIP", help="Also write the reports and their evidence, fit for a public ticket.")
+    ] = None,
+    fail_on: options.Gate = "error",
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
+) -> None:
+    """Check traces for lost and extra kernels, and give the true time.
+
+    Exit code 0: no error was found; 1: at least one; 2: wrong usage, or no trace.
+    """
+    with working() as progress:
+        from tracepipe import api
+
+        report = api.analyze(
+            paths,
+            logs=logs or (),
+            expect=expect,
+            log_pattern=log_pattern,
+            round_marker=round_marker,
+            ignore=ignore or (),
+            out=out,
+            bundle=bundle,
+            jobs=jobs,
+            scheduler=scheduler,
+            progress=progress,
+        )
+    finish(report, format_, fail_on)

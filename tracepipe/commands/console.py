@@ -1,0 +1,61 @@
+"""The process that a command runs in: its progress bar, its output and its exit code."""
+
+import gc
+import os
+import shutil
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from time import monotonic
+from typing import TYPE_CHECKING, Any, NoReturn
+
+import typer
+
+from tracepipe.commands.options import FailOn
+
+if TYPE_CHECKING:
+    from tracepipe.reports.formats import Result
+
+_PATIENCE_SECONDS = 0.5
+_WIDEST = 120
+
+
+@contextmanager
+def working() -> Iterator[Callable[[int, int], None]]:
+    """Tunes the process for analysis, and gives a progress bar that shows on a terminal once the work proves long."""
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # numpy's idle threads would rule out forking the workers
+    gc.disable()
+    start = monotonic()
+    bar: Any = None
+    with ExitStack() as cleanup:
+
+        def advance(done: int, total: int) -> None:
+            nonlocal bar
+            if sys.stderr.isatty() and monotonic() - start > _PATIENCE_SECONDS:
+                bar = bar or cleanup.enter_context(_bar())
+                bar.update(0, completed=done, total=total, refresh=True)
+
+        yield advance
+
+
+def finish(result: "Result", format_: str, fail_on: FailOn) -> NoReturn:
+    from tracepipe.reports.formats import render
+
+    color = sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    text = render(result, format_, width=min(shutil.get_terminal_size().columns, _WIDEST), color=color)
+    try:
+        sys.stdout.buffer.write(text.encode())
+        sys.stdout.flush()
+    except BrokenPipeError:  # `| head` must not change the verdict
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    failing = {"error": ["error"], "warning": ["error", "warning"], "never": []}[fail_on]
+    raise typer.Exit(int(result.severity in failing))
+
+
+def _bar() -> Any:
+    from rich.console import Console
+    from rich.progress import Progress
+
+    bar = Progress(console=Console(stderr=True), auto_refresh=False, transient=True, redirect_stdout=False)
+    bar.add_task("Reading traces")
+    return bar

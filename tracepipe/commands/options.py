@@ -1,0 +1,29 @@
+"""The options that several commands share."""
+
+from typing import Annotated, Literal
+
+from typer import Option
+
+FailOn = Literal["error", "warning", "never"]
+
+Logs = Annotated[
+    list[str] | None, Option("--log", metavar="FILE", help="An executor log that lies elsewhere. May be repeated.")
+]
+Expect = Annotated[str | None, Option(metavar="FILE", help="The launches of one round, a kernel name a line.")]
+LogPattern = Annotated[
+    str | None, Option(metavar="REGEX", help="A launch in a print of your own; its first group is the kernel.")
+]
+RoundMarker = Annotated[
+    str | None, Option(metavar="REGEX", help="The host ranges that are rounds, if not 'ProfilerStep#N' or 'round N'.")
+]
+Ignore = Annotated[
+    list[str] | None, Option(metavar="REGEX", help="Kernels that add no time, such as an L2 flush. May be repeated.")
+]
+Jobs = Annotated[int | None, Option(metavar="N", help="The most processes to use. Default: the usable CPUs.")]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on the workers of this Dask scheduler.")]
+Out = Annotated[str | None, Option(metavar="DIR", help="Also write JSON, Markdown, HTML, JUnit and CSV reports here.")]
+Format = Annotated[
+    Literal["text", "json", "markdown", "html", "junit", "rounds-csv", "kernels-csv"],
+    Option("--format", metavar="FORMAT", help="text, json, markdown, html, junit, rounds-csv or kernels-csv."),
+]
+Gate = Annotated[FailOn, Option(help="The mildest finding that gives exit code 1.")]

@@ -1,0 +1,63 @@
+"""Splits a change of time among the kernels."""
+
+from collections import Counter
+
+from msgspec import Struct
+
+from tracepipe.comparing.mann_whitney import p_different
+from tracepipe.comparing.model import Change, KernelChange
+from tracepipe.comparing.verdict import FEWEST_ROUNDS, SIGNIFICANCE
+from tracepipe.model import Benchmark, Kernel
+from tracepipe.names import stable_name
+
+
+class _Family(Struct):
+    """The kernels of one side whose names differ only in ids that change from run to run."""
+
+    kernels: list[Kernel]
+    time_ns: int
+
+    def by_round(self, benchmark: Benchmark) -> list[int]:
+        return [
+            sum(each.round_ns.get(round_.number, 0) for each in self.kernels) for round_ in benchmark.complete_rounds
+        ]
+
+
+def kernel_changes(base: Benchmark, new: Benchmark, threshold: float) -> list[KernelChange]:
+    """Largest first. None without a complete round on each side, where a lost kernel would pass for a removed one."""
+    if base.time_ns is None or new.time_ns is None:
+        return []
+    whole, before, after = new.time_ns - base.time_ns, _families(base), _families(new)
+    deltas = Counter({name: family.time_ns for name, family in after.items()})
+    deltas.subtract({name: family.time_ns for name, family in before.items()})
+    changes = []
+    for name, delta in sorted(deltas.items(), key=lambda item: (-abs(item[1]), item[0])):
+        old, now = before.get(name), after.get(name)
+        change: Change = "added" if old is None else "removed" if now is None else "same"
+        if (
+            old
+            and now
+            and delta
+            and abs(delta) >= threshold * old.time_ns
+            and _differ(old.by_round(base), now.by_round(new))
+        ):
+            change = "slower" if delta > 0 else "faster"
+        members = (now or before[name]).kernels
+        shown = members[0].name if len(members) == 1 else name
+        times = (family.time_ns if family else None for family in (old, now))
+        changes.append(KernelChange(shown, change, next(times), next(times), delta, delta / whole if whole else None))
+    return changes
+
+
+def _families(benchmark: Benchmark) -> dict[str, _Family]:
+    times, families = benchmark.kernel_times, dict[str, _Family]()
+    for kernel in benchmark.kernels:
+        family = families.setdefault(stable_name(kernel.name), _Family([], 0))
+        family.kernels.append(kernel)
+        family.time_ns += times[kernel.name]
+    return families
+
+
+def _differ(base: list[int], new: list[int]) -> bool:
+    """Too few rounds to test are taken at their word; the verdict says how little that is worth."""
+    return min(len(base), len(new)) < FEWEST_ROUNDS or p_different(base, new) < SIGNIFICANCE

@@ -1,0 +1,111 @@
+"""The results of `tracepipe compare`, as plain typed data. Times are integer nanoseconds."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from tracepipe.model import Finding, Severity
+
+Verdict = Literal["same", "faster", "slower", "inconclusive"]
+Change = Literal["added", "removed", "faster", "slower", "same"]
+
+
+class KernelChange(Struct, gc=False):
+    """A kernel's time in each side's median round. `share` is its part of the whole change, and may pass 1."""
+
+    name: str
+    change: Change
+    base_ns: int | None
+    new_ns: int | None
+    delta_ns: int
+    share: float | None
+
+
+class Pattern(Struct):
+    """A known reason for a difference."""
+
+    kind: Literal["fell_back", "fused", "span", "flush", "environment"]
+    message: str
+
+
+class Side(Struct):
+    """One run of a benchmark. The times are medians over its complete rounds."""
+
+    name: str
+    rank: int | None
+    time_ns: int | None
+    span_ns: int | None
+    rounds: int
+    complete_rounds: int
+
+
+class Pair(Struct):
+    """One benchmark in both runs. `ratio` is NEW's time over BASE's; the kernels' `delta_ns` add up to the change."""
+
+    name: str
+    rank: int | None
+    verdict: Verdict
+    reason: str
+    ratio: float | None
+    p_value: float | None
+    base: Side
+    new: Side
+    patterns: list[Pattern]
+    kernels: list[KernelChange]
+
+
+class Comparison(Struct):
+    """The result of `tracepipe compare BASE NEW`. `threshold` is a share: 0.02 is 2%."""
+
+    schema_version: Literal[1]
+    threshold: float
+    comparisons: list[Pair]
+    only_base: list[Side]
+    only_new: list[Side]
+    base_findings: list[Finding]
+    new_findings: list[Finding]
+
+    @property
+    def severity(self) -> Severity | None:
+        """An error if NEW is slower or has one; a warning if it has one, or something could not be judged."""
+        signs = {pair.verdict for pair in self.comparisons} | {finding.severity for finding in self.new_findings}
+        if signs & {"slower", "error"}:
+            return "error"
+        return "warning" if signs & {"inconclusive", "warning"} or self.only_base else None
+
+    @property
+    def ok(self) -> bool:
+        return self.severity != "error"
+
+
+class Cell(Struct):
+    """One variant. `ratio` and `verdict` hold it against the baseline's cell, if this row has one."""
+
+    benchmark: str
+    time_ns: int | None
+    ratio: float | None = None
+    verdict: Verdict | None = None
+
+
+class VariantRow(Struct):
+    """The benchmarks that differ in the one parameter only, by its value."""
+
+    name: str
+    rank: int | None
+    cells: dict[str, Cell]
+
+
+class Variants(Struct):
+    """The result of `tracepipe compare DIR --by PARAM`."""
+
+    schema_version: Literal[1]
+    by: str
+    baseline: str
+    values: list[str]
+    rows: list[VariantRow]
+    findings: list[Finding]
+
+    @property
+    def severity(self) -> Severity | None:
+        """That of the worst finding: a difference between variants is never a fault."""
+        return self.findings[0].severity if self.findings else None

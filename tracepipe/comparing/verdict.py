@@ -1,0 +1,48 @@
+"""Whether two samples of times differ."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from tracepipe.comparing.mann_whitney import p_different, p_less
+from tracepipe.comparing.model import Verdict
+from tracepipe.model import Benchmark, median
+from tracepipe.prose import counted, percent
+
+SIGNIFICANCE = 0.05
+FEWEST_ROUNDS = 4
+"""With three a side, no outcome is significant."""
+
+
+class Judgement(NamedTuple):
+    verdict: Verdict
+    reason: str
+    ratio: float | None
+    p_value: float | None
+
+
+def round_times(benchmark: Benchmark) -> list[int]:
+    return [each.device_ns for each in benchmark.complete_rounds]
+
+
+def judge(base: Sequence[int], new: Sequence[int], threshold: float) -> Judgement:
+    """`same` needs evidence of its own: that a change as large as the threshold would have shown, either way."""
+    before, after = median(base), median(new)
+    ratio = after / before if before and after is not None else None
+    if short := [
+        f"{side} has {counted(len(times), 'complete round')}"
+        for side, times in (("BASE", base), ("NEW", new))
+        if len(times) < FEWEST_ROUNDS
+    ]:
+        return Judgement("inconclusive", f"{' and '.join(short)}; a verdict needs {FEWEST_ROUNDS} a side", ratio, None)
+    if ratio is None:
+        return Judgement("inconclusive", "BASE takes no time", None, None)
+
+    p_value = p_different(base, new)
+    if p_value < SIGNIFICANCE and round(abs(ratio - 1), 12) >= threshold:
+        reason = f"the median changed by {percent(ratio - 1)}, beyond the noise"
+        return Judgement("slower" if ratio > 1 else "faster", reason, ratio, p_value)
+    floor, ceiling = ([time * (1 + sign * threshold) for time in base] for sign in (-1, 1))
+    if max(p_less(floor, new), p_less(new, ceiling)) < SIGNIFICANCE and abs(ratio - 1) < threshold:
+        return Judgement("same", f"any change is under {threshold * 100:g}%", ratio, p_value)
+    reason = f"the noise could hide a change of {threshold * 100:g}%; record more rounds"
+    return Judgement("inconclusive", reason, ratio, p_value)

@@ -1,0 +1,127 @@
+"""What the terminal and Markdown say of an analysis, in order."""
+
+from collections.abc import Iterator, Sequence
+
+from tracepipe.model import Benchmark, Excerpt, Interval, Report
+from tracepipe.prose import counted, duration, listed, percent
+from tracepipe.reports import wording
+from tracepipe.reports.document import Block, Column, Command, Heading, Note, Row, Table, first
+
+_TOP_KERNELS = 6
+_KERNEL_TABLES = 4
+_RANK_COLUMNS = 4
+_EXCERPTS = 3
+
+
+def analysis_outline(report: Report, for_ticket: bool) -> Iterator[Block]:
+    troubled, calm = wording.faults_first(report)
+    yield wording.verdict(report)
+    if for_ticket:
+        if versions := wording.versions(report.benchmarks):
+            yield Note(f"Recorded on {versions}. To reproduce:")
+        yield Command(wording.command(report))
+    yield from _overview(troubled, calm, most=30 if for_ticket else 100)
+
+    findings, rest = first(report.finding_list, 12 if for_ticket else 30, "finding")
+    yield from map(wording.finding_item, findings)
+    yield from rest
+    excerpts = [(each, each.excerpt) for ranks in troubled for each in ranks if each.excerpt]
+    for benchmark, excerpt in excerpts[:_EXCERPTS] if for_ticket else ():
+        yield Heading(f"Round {excerpt.round} of {wording.label(benchmark.name, benchmark.rank)}")
+        yield excerpt_table(excerpt)
+
+    for ranks in troubled[:_KERNEL_TABLES] or calm * (len(calm) <= _KERNEL_TABLES):
+        timed = [each for each in ranks if each.time_ns]
+        yield from _kernels_by_rank(timed) if len(timed) > 1 else _kernels((timed or ranks)[0])
+    if report.skipped:
+        files = [f"{file.path} ({file.reason})" for file in report.skipped]
+        yield Note(f"Skipped {counted(len(files), 'file')}: {listed(files)}.")
+
+
+def excerpt_table(excerpt: Excerpt) -> Table:
+    """The expected launches beside the recorded ones."""
+
+    def length(interval: Interval | None) -> str:
+        return duration(interval.duration_ns) if interval else ""
+
+    columns = [Column("Kernel", "kernel"), Column("Launch"), Column("Expected", "text"), Column("Recorded", "status")]
+    columns += [Column(f"Round {number}") for number in (excerpt.round, excerpt.sound_round) if number is not None]
+    rows = []
+    for slot in excerpt.slots:
+        states = {None: ("yes", "yes"), "unexpected": ("no", "EXTRA")}.get(slot.fault, ("yes", "MISSING"))
+        cells = [
+            slot.kernel or "(no name)",
+            f"{slot.position + 1:,}",
+            *states,
+            length(slot.recorded),
+            length(slot.sound),
+        ]
+        rows.append(Row(cells[: len(columns)], "bad" if slot.fault else "plain", summary=not slot.kernel))
+    return Table(columns, rows)
+
+
+def _overview(troubled: list[list[Benchmark]], calm: list[list[Benchmark]], most: int) -> Iterator[Block]:
+    is_folded = sum(map(len, troubled + calm)) > most and len(calm) > 1
+    shown, rest = first([each for ranks in troubled + calm * (not is_folded) for each in ranks], most, "row")
+    has_ranks = any(each.rank is not None for each in shown)
+    columns = [Column("Benchmark", "name"), *[Column("Rank")] * has_ranks, Column("Status", "status"), Column("Time")]
+    rows = [
+        Row(
+            [
+                "" if index and shown[index - 1].name == each.name else each.name,
+                *["" if each.rank is None else str(each.rank)] * has_ranks,
+                each.status,
+                duration(each.time_ns),
+                wording.basis(each),
+                wording.witnesses(each),
+            ],
+            wording.STATUS_TONES[each.status],
+            wording.remarks(each),
+        )
+        for index, each in enumerate(shown)
+    ]
+    if rows:
+        yield Table([*columns, Column("Rests on", "text"), Column("Checked by", "text")], rows)
+    yield from rest
+    if is_folded:
+        yield Note(f"Folded away: {len(calm):,} benchmarks with no fault. The JSON, HTML and CSV have their times.")
+
+
+def _kernels(benchmark: Benchmark) -> Iterator[Block]:
+    """Without a complete round, a table would show a short time as if it were whole."""
+    rounds, kernels = len(benchmark.complete_rounds), benchmark.kernels
+    if not (rounds and kernels):
+        return
+    groups = [(each.name, [each]) for each in kernels[:_TOP_KERNELS]]
+    if rest := kernels[_TOP_KERNELS:]:
+        groups.append((rest[0].name if len(rest) == 1 else f"{len(rest):,} other kernels", rest))
+    rows = [
+        Row(
+            [
+                name,
+                f"{sum(each.count for each in group) / rounds:,.1f}".removesuffix(".0"),
+                duration(sum(each.total_ns for each in group) / rounds),
+                percent(sum(each.share for each in group)),
+            ],
+            summary=len(group) > 1,
+        )
+        for name, group in groups
+    ]
+    scope = "" if rounds == 1 else f" (in a round, mean of {rounds:,})"
+    yield Heading(f"Kernels of {wording.label(benchmark.name, benchmark.rank)}")
+    yield Table([Column("Kernel" + scope, "kernel"), Column("Launches"), Column("Time"), Column("Share")], rows)
+
+
+def _kernels_by_rank(ranks: Sequence[Benchmark]) -> Iterator[Block]:
+    scope = ""
+    if len(ranks) > _RANK_COLUMNS:
+        ordered = sorted(ranks, key=lambda each: each.time_ns or 0)
+        ranks, scope = [ordered[0], ordered[len(ordered) // 2], ordered[-1]], " on the fastest, median and slowest rank"
+    times = [each.kernel_times for each in ranks]
+    names = sorted({name for each in times for name in each}, key=lambda n: (-max(t.get(n, 0) for t in times), n))
+    rows = [Row([name, *(duration(each.get(name)) for each in times)]) for name in names[:_TOP_KERNELS]]
+    if rest := names[_TOP_KERNELS:]:
+        totals = (duration(sum(each.get(name, 0) for name in rest)) for each in times)
+        rows.append(Row([counted(len(rest), "other kernel"), *totals], summary=True))
+    yield Heading(f"Kernels of {ranks[0].name}{scope}, in the median round")
+    yield Table([Column("Kernel", "kernel"), *(Column(f"Rank {each.rank}") for each in ranks)], rows)

@@ -1,0 +1,124 @@
+"""What the terminal and Markdown say of a comparison, in order."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from tracepipe.comparing.model import Cell, Comparison, Pair, Variants, Verdict
+from tracepipe.model import Finding
+from tracepipe.prose import capitalized, counted, duration, listed
+from tracepipe.reports import wording
+from tracepipe.reports.document import Block, Column, Heading, Headline, Note, Row, Table, Tone, first
+
+_TONES: dict[Verdict, Tone] = {"slower": "bad", "inconclusive": "warn", "faster": "good", "same": "plain"}
+_TOP_KERNELS = 8
+_VALUE_COLUMNS = 3
+
+
+def comparison_outline(comparison: Comparison, for_ticket: bool) -> Iterator[Block]:
+    pairs = sorted(comparison.comparisons, key=lambda pair: list(_TONES).index(pair.verdict))
+    yield _headline(comparison)
+    shown, rest = first(pairs, 30 if for_ticket else 100, "row")
+    if shown:
+        columns = [
+            Column("Benchmark", "name"),
+            Column("Verdict", "status"),
+            *map(Column, ["Base", "New", "Ratio", "p"]),
+        ]
+        yield Table(columns, list(map(_pair_row, shown)))
+    yield from rest
+    for side, lone in (("BASE", comparison.only_base), ("NEW", comparison.only_new)):
+        if lone:
+            yield Note(f"Only in {side}: {listed([wording.label(each.name, each.rank) for each in lone], 8)}.")
+    yield from _findings(comparison.new_findings, "NEW")
+    telling = [
+        pair for pair in pairs if pair.patterns or (pair.kernels and (pair.verdict != "same" or len(pairs) == 1))
+    ]
+    explained, rest = first(telling, 8, "explanation")
+    for pair in explained:
+        yield from _explanation(pair)
+    yield from rest
+    yield from _findings(comparison.base_findings, "BASE")
+
+
+def variants_outline(variants: Variants, for_ticket: bool) -> Iterator[Block]:
+    facts = f"{counted(len(variants.rows), 'row')} by {variants.by}, with ratios to {variants.baseline}."
+    yield Headline("VARIANTS", "plain", facts)
+    rows, rest = first(variants.rows, 60 if for_ticket else 1000, "row")
+    others = [value for value in variants.values if value != variants.baseline]
+    step = 8 if for_ticket else _VALUE_COLUMNS - 1
+    for start in range(0, max(1, len(others)), step):
+        values = [variants.baseline, *others[start : start + step]]
+        cells = [[wording.label(row.name, row.rank), *(_cell(row.cells.get(each)) for each in values)] for row in rows]
+        yield Table([Column("Benchmark", "name"), *map(Column, values)], list(map(Row, cells)))
+    yield from rest
+    if any(cell.verdict == "inconclusive" and cell.ratio for row in rows for cell in row.cells.values()):
+        yield Note("A ratio with a question mark rests on too few complete rounds, or on noisy ones.")
+    yield from _findings(variants.findings, "")
+
+
+def _headline(comparison: Comparison) -> Headline:
+    verdicts = Counter(pair.verdict for pair in comparison.comparisons)
+    facts = (
+        listed([f"{verdicts[each]:,} {each}" for each in _TONES if verdicts[each]], 4) or "no benchmark has a partner"
+    )
+    errors = sum(finding.severity == "error" for finding in comparison.new_findings)
+    text = (
+        f"{facts}, at a threshold of {comparison.threshold * 100:g}%"
+        + f"; {counted(errors, 'error')} in NEW" * bool(errors)
+    )
+    return wording.headline(comparison.severity, text + ".")
+
+
+def _pair_row(pair: Pair) -> Row:
+    ratio = "-" if pair.ratio is None else f"{pair.ratio:.3f}x"
+    p_value = "-" if pair.p_value is None else "under 0.001" if pair.p_value < 0.001 else f"{pair.p_value:.3f}"
+    cells = [wording.label(pair.name, pair.rank), pair.verdict, duration(pair.base.time_ns), duration(pair.new.time_ns)]
+    note = pair.reason if pair.verdict == "inconclusive" else ""
+    return Row([*cells, ratio, p_value], _TONES[pair.verdict], note)
+
+
+def _explanation(pair: Pair) -> Iterator[Block]:
+    change = f": {duration(sum(each.delta_ns for each in pair.kernels), signed=True)}" if pair.kernels else ""
+    yield Heading(f"What changed in {wording.label(pair.name, pair.rank)}{change}")
+    yield from (Note(capitalized(pattern.message)) for pattern in pair.patterns)
+    rows = [
+        Row(
+            [
+                each.name,
+                each.change,
+                duration(each.base_ns),
+                duration(each.new_ns),
+                duration(each.delta_ns, signed=True),
+            ]
+        )
+        for each in pair.kernels[:_TOP_KERNELS]
+    ]
+    if rest := pair.kernels[_TOP_KERNELS:]:
+        base, new = sum(each.base_ns or 0 for each in rest), sum(each.new_ns or 0 for each in rest)
+        cells = [
+            counted(len(rest), "other kernel"),
+            "",
+            duration(base),
+            duration(new),
+            duration(new - base, signed=True),
+        ]
+        rows.append(Row(cells, summary=True))
+    if rows:
+        yield Table(
+            [Column("Kernel", "kernel"), Column("Change", "text"), *map(Column, ["Base", "New", "Effect"])], rows
+        )
+
+
+def _findings(findings: list[Finding], side: str) -> Iterator[Block]:
+    shown, rest = first([each for each in findings if each.severity != "info"], 6, "finding")
+    yield from (wording.finding_item(each, side) for each in shown)
+    yield from rest
+
+
+def _cell(cell: Cell | None) -> str:
+    if cell is None:
+        return ""
+    if cell.time_ns is None:
+        return "no time"
+    doubt = "?" if cell.verdict == "inconclusive" else ""
+    return duration(cell.time_ns) + ("" if cell.ratio is None else f" ({cell.ratio:.2f}x{doubt})")

@@ -1,0 +1,27 @@
+"""The frames of rounds and of kernels, as CSV that a spreadsheet takes for data."""
+
+import polars as pl
+
+from tracepipe.model import Report
+from tracepipe.prose import printable
+
+_FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+def render_rounds(report: Report) -> str:
+    return _csv(report.rounds)
+
+
+def render_kernels(report: Report) -> str:
+    return _csv(report.kernels)
+
+
+def _csv(frame: pl.DataFrame) -> str:
+    texts = [column for column in frame if column.dtype == pl.String]
+    return frame.with_columns(
+        each.replace({text: _inert(text) for text in each.unique()}) for each in texts
+    ).write_csv()
+
+
+def _inert(text: str) -> str:
+    return "'" * text.lstrip(" ").startswith(_FORMULA_STARTS) + printable(text)

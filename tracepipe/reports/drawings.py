@@ -1,0 +1,109 @@
+"""The geometry of the HTML report's pictures. Places and widths are percentages of a picture's width."""
+
+from typing import NamedTuple
+
+from tracepipe.model import Benchmark, Excerpt, Fault, Interval, Round, Slot
+
+_MOST_ROUNDS = 40
+_FEWEST_SOUND_ROUNDS = 5
+_MOST_CELLS = 96
+_THINNEST = 0.8
+
+
+class Box(NamedTuple):
+    left: float
+    width: float
+    kernel: str | None = None
+    fault: Fault | None = None
+    position: int = 0
+    duration_ns: int | None = None
+
+
+class Strip(NamedTuple):
+    """One round: its launches, with a box at each difference, and the lengths of its recorded and corrected time."""
+
+    round: Round
+    width: float
+    differences: list[Box]
+    recorded: float
+    corrected: float
+
+
+class Grid(NamedTuple):
+    """`cell` is the width of a launch, or 0 if there are too many to draw one by one."""
+
+    strips: list[Strip]
+    launches: int
+    cell: float
+
+
+class Timeline(NamedTuple):
+    lanes: list[tuple[int, list[Box]]]
+    length_ns: int
+
+
+def grid(benchmark: Benchmark) -> Grid:
+    """Of many rounds, the faulty ones come before the sound ones."""
+    sound = benchmark.complete_rounds
+    faulty = [each for each in benchmark.rounds if not each.complete][
+        : _MOST_ROUNDS - min(len(sound), _FEWEST_SOUND_ROUNDS)
+    ]
+    shown = sorted(faulty + sound[: _MOST_ROUNDS - len(faulty)], key=lambda each: each.number)
+    launches = max(benchmark.launches, 1)
+    cell = 100 / launches
+    longest = max((max(each.device_ns, each.corrected_ns or 0) for each in shown), default=0) or 1
+
+    def strip(round_: Round) -> Strip:
+        width = max(cell, _THINNEST)
+        boxes = [
+            Box(min(each.position * cell, 100 - width), width, each.kernel, each.fault, each.position, each.duration_ns)
+            for each in round_.differences
+        ]
+        times = (100 * time / longest for time in (round_.device_ns, round_.corrected_ns or 0))
+        return Strip(round_, min(100, (round_.events + round_.missing) * cell), boxes, *times)
+
+    return Grid(list(map(strip, shown)), benchmark.launches, cell if launches <= _MOST_CELLS else 0)
+
+
+def timeline(excerpt: Excerpt) -> Timeline:
+    """The faulty round above the sound one, lined up at the first launch that both have."""
+    slots = excerpt.slots
+    shift = next((each.sound.start_ns - each.recorded.start_ns for each in slots if each.sound and each.recorded), 0)
+    lanes = [(excerpt.round, _with_gaps(slots, shift))]
+    if excerpt.sound_round is not None:
+        lanes.append((excerpt.sound_round, [(each, each.sound) for each in slots if each.sound]))
+    intervals = [interval for _, lane in lanes for _, interval in lane]
+    origin = min((each.start_ns for each in intervals), default=0)
+    length = max((each.start_ns + each.duration_ns - origin for each in intervals), default=0) or 1
+
+    def box(slot: Slot, interval: Interval, is_faulty_lane: bool) -> Box:
+        fault = slot.fault if is_faulty_lane else None
+        width = max(100 * interval.duration_ns / length, _THINNEST if fault else 0.2)
+        left = min(100 * (interval.start_ns - origin) / length, 100 - width)
+        return Box(
+            left,
+            width,
+            slot.kernel,
+            fault,
+            slot.position,
+            interval.duration_ns if slot.recorded or slot.sound else None,
+        )
+
+    boxes = [(number, [box(*each, index == 0) for each in lane]) for index, (number, lane) in enumerate(lanes)]
+    return Timeline(boxes, length)
+
+
+def _with_gaps(slots: list[Slot], shift: int) -> list[tuple[Slot, Interval]]:
+    """A missing launch is as long as in the sound round, and as near to its place there as its neighbours allow."""
+    lane: list[tuple[Slot, Interval]] = []
+    for index, slot in enumerate(slots):
+        if slot.recorded:
+            lane.append((slot, Interval(slot.recorded.start_ns + shift, slot.recorded.duration_ns)))
+        elif slot.fault:
+            earliest = [each.start_ns + each.duration_ns for _, each in lane[-1:]]
+            wanted = slot.sound or Interval(max(earliest, default=0), 0)
+            latest = [each.recorded.start_ns + shift - wanted.duration_ns for each in slots[index:] if each.recorded][
+                :1
+            ]
+            lane.append((slot, Interval(max([min([wanted.start_ns, *latest]), *earliest]), wanted.duration_ns)))
+    return lane

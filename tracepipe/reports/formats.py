@@ -1,0 +1,46 @@
+"""The outputs. A new one is a file beside this, and a row here."""
+
+from collections.abc import Callable
+from pkgutil import resolve_name
+from typing import NamedTuple
+
+import msgspec
+
+from tracepipe.errors import TracepipeError
+from tracepipe.model import Report
+from tracepipe.reports import terminal
+from tracepipe.reports.outline import Result as Result
+
+
+class Format(NamedTuple):
+    """`renderer` is imported on use. `mark` stands near the start of the output, and shows a file to be ours."""
+
+    file_name: str
+    renderer: str
+    mark: str
+    is_for_comparisons: bool = False
+
+
+FORMATS = {
+    "json": Format("report.json", "formats:as_json", '"schema_version"', is_for_comparisons=True),
+    "markdown": Format("report.md", "markdown:render", "<!-- tracepipe -->", is_for_comparisons=True),
+    "html": Format("report.html", "html:render", 'content="tracepipe"'),
+    "junit": Format("junit.xml", "junit:render", '<testsuites name="tracepipe"'),
+    "rounds-csv": Format("rounds.csv", "csv:render_rounds", "benchmark,rank,number,"),
+    "kernels-csv": Format("kernels.csv", "csv:render_kernels", "benchmark,rank,name,"),
+}
+
+
+def render(result: Result, format: str = "text", *, width: int = 80, color: bool = False) -> str:
+    """A report or a comparison, as `--format` prints it."""
+    if format == "text":
+        return terminal.render(result, width, color)
+    choices = [name for name, each in FORMATS.items() if each.is_for_comparisons or isinstance(result, Report)]
+    if format not in choices:
+        raise TracepipeError(f"the format {format!r} is none of text, {', '.join(choices)}")
+    renderer: Callable[[Result], str] = resolve_name(f"tracepipe.reports.{FORMATS[format].renderer}")
+    return renderer(result)
+
+
+def as_json(result: Result) -> str:
+    return msgspec.json.encode(result).decode() + "\n"

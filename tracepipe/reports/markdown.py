@@ -1,0 +1,82 @@
+"""The report for a ticket, a pull request or `$GITHUB_STEP_SUMMARY`."""
+
+import re
+
+from tracepipe.names import clipped, short_names
+from tracepipe.prose import printable
+from tracepipe.reports.document import Block, Command, Heading, Headline, Item, Note, Table
+from tracepipe.reports.outline import Result, outline
+
+MAX_CHARACTERS = 30_000
+"""Fits a GitHub, GitLab or Jira comment."""
+
+_MARK = "<!-- tracepipe -->"
+_CUT = "The rest is left out to fit a ticket. The JSON has it all."
+_LONGEST_TEXT = 1500
+_LONGEST_NAME = 160
+_PLAIN_WORD = re.compile(r"(?!www\.|--)[A-Za-z0-9.,'%+/()-]*[;:]?")
+_WORD = re.compile(r"(\(?)([^ ]+?)([.,;:)]*)(?= |$)")
+_BACKTICKS = re.compile("`+")
+
+
+def render(result: Result) -> str:
+    parts, room = [_MARK], MAX_CHARACTERS - len(_MARK) - len(_CUT) - 8
+    for block in outline(result, for_ticket=True):
+        text = _block(block)
+        if (room := room - len(text.encode("utf-16-le")) // 2 - 2) < 0:  # as Jira counts
+            parts.append(_CUT)
+            break
+        parts.append(text)
+    return "\n\n".join(parts) + "\n"
+
+
+def _block(block: Block) -> str:
+    match block:
+        case Headline(word, _, text):
+            return f"## {word}: {_prose(text)}"
+        case Heading(text):
+            return f"### {_prose(text)}"
+        case Note(text):
+            return _prose(text)
+        case Item(label, _, title, text):
+            return f"**{label}**: {_prose(title)}<br>{_prose(text)}"
+        case Command(text):
+            return f"{_fence(text, 3)}sh\n{clipped(printable(text), _LONGEST_TEXT)}\n{_fence(text, 3)}"
+        case Table():
+            return _table(block)
+
+
+def _table(table: Table) -> str:
+    names = [row.cells[0] for row in table.rows if not row.summary]
+    shorts = short_names(names, 80) if table.columns[0].kind == "kernel" else {}
+    has_notes = any(row.note for row in table.rows)
+    lines = [
+        [_prose(column.title) for column in table.columns] + [""] * has_notes,
+        ["--:" if column.kind == "number" else "---" for column in table.columns] + ["---"] * has_notes,
+    ]
+    for row in table.rows:
+        name, *cells = [_prose(cell) for cell in row.cells]
+        if name and not row.summary:
+            name = _code(clipped(printable(shorts.get(row.cells[0], row.cells[0])), _LONGEST_NAME))
+        if row.tone == "bad":
+            cells = [f"**{c}**" if k.kind == "status" else c for k, c in zip(table.columns[1:], cells, strict=True)]
+        lines.append([name, *cells] + [_prose(row.note)] * has_notes)
+    return "\n".join("| " + " | ".join(cell.replace("|", "\\|") for cell in line) + " |" for line in lines)
+
+
+def _prose(text: str) -> str:
+    """Each word that could be markup, a link or a mention becomes code, which is also how a name reads best."""
+
+    def guarded(word: re.Match[str]) -> str:
+        return word[0] if _PLAIN_WORD.fullmatch(word[0]) else word[1] + _code(word[2]) + word[3]
+
+    return _WORD.sub(guarded, clipped(printable(text), _LONGEST_TEXT))
+
+
+def _code(text: str) -> str:
+    padding = " " if "`" in text else ""
+    return f"{_fence(text, 1)}{padding}{text}{padding}{_fence(text, 1)}"
+
+
+def _fence(text: str, shortest: int) -> str:
+    return "`" * max([shortest, *(len(run) + 1 for run in _BACKTICKS.findall(text))])

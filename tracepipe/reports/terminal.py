@@ -1,0 +1,83 @@
+"""The report for a terminal, a pipe or a CI log."""
+
+import textwrap
+from collections.abc import Iterator
+
+from tracepipe.names import short_names
+from tracepipe.prose import printable
+from tracepipe.reports.document import Block, Command, Heading, Headline, Item, Note, Row, Table, Tone
+from tracepipe.reports.outline import Result, outline
+
+_STYLES = {"good": "1;32", "bad": "1;31", "warn": "1;33", "plain": "0", "bold": "1", "dim": "2"}
+_GAP = "  "
+_NARROWEST_NAME = 16
+
+
+def render(result: Result, width: int = 80, color: bool = False) -> str:
+    printer = _Printer(max(width, 40), color)
+    lines: list[str] = []
+    previous = None
+    for block in outline(result, for_ticket=False):
+        is_attached = previous is None or isinstance(previous, Heading) or type(previous) is type(block) is Note
+        lines += [""] * (not is_attached) + list(printer.lines(block))
+        previous = block
+    return "\n".join(lines) + "\n"
+
+
+class _Printer:
+    def __init__(self, width: int, color: bool) -> None:
+        self._width = width
+        self._color = color
+
+    def lines(self, block: Block) -> Iterator[str]:
+        match block:
+            case Headline(word, tone, text):
+                yield from self._labelled(word, tone, text)
+            case Heading(text):
+                yield from (self._styled(line, "bold") for line in self._wrapped(text))
+            case Note(text) | Command(text):
+                yield from self._wrapped(text)
+            case Item(label, tone, title, text):
+                yield from self._labelled(label, tone, title)
+                yield from self._wrapped(text, "  ")
+            case Table():
+                yield from self._table(block)
+
+    def _labelled(self, label: str, tone: Tone, text: str) -> list[str]:
+        first, *rest = self._wrapped(f"{label}: {text}", hanging="  ")
+        return [self._styled(label, tone) + first[len(label) :], *rest]
+
+    def _table(self, table: Table) -> Iterator[str]:
+        rows = [Row([column.title for column in table.columns], summary=True), *table.rows]
+        cells = [list(map(printable, row.cells)) for row in rows]
+        widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+        room = max(_NARROWEST_NAME, self._width - sum(width + len(_GAP) for width in widths[1:]))
+        names = [line[0] for line in cells]
+        if table.columns[0].kind == "kernel":
+            shorts = short_names((name for name, row in zip(names, rows, strict=True) if not row.summary), room)
+            names = [name if row.summary else shorts[name] for name, row in zip(names, rows, strict=True)]
+        widths[0] = max(len(name) for name in names if len(name) <= room or name is names[0])
+
+        for row, name, line in zip(rows, names, cells, strict=True):
+            if len(name) > widths[0]:
+                yield from self._wrapped(name)
+                name = ""
+            padded = [name.ljust(widths[0])]
+            for column, width, cell in zip(table.columns[1:], widths[1:], line[1:], strict=True):
+                cell = cell.rjust(width) if column.kind == "number" else cell.ljust(width)
+                padded.append(self._styled(cell, row.tone) if column.kind == "status" else cell)
+            text = _GAP.join(padded).rstrip()
+            yield self._styled(text, "dim") if row is rows[0] else text
+            yield from self._wrapped(row.note, " " * min(widths[0] + len(_GAP), _NARROWEST_NAME))
+
+    def _wrapped(self, text: str, indent: str = "", hanging: str = "") -> list[str]:
+        return textwrap.wrap(
+            printable(text),
+            self._width,
+            initial_indent=indent,
+            subsequent_indent=indent + hanging,
+            break_on_hyphens=False,
+        )
+
+    def _styled(self, text: str, style: str) -> str:
+        return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if self._color and style != "plain" else text
