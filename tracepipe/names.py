@@ -16,6 +16,7 @@ _INDUCTOR_NUMBER = re.compile(r"^(triton_[a-z]{3}_fused\w*?)_\d+$")
 _IDENTIFIER = re.compile(r"[A-Za-z_]\w*")
 _OPERATION = re.compile(r"Functor|_kernel_cuda$|_kernel_impl$|KernelImpl$|Ops?$|_functor$|_kernel$")
 _WRAPPERS = re.compile(r"gpu_kernel|(?:[AB]?Unary|Binary)Functor$|ReduceOp$|OpaqueType$")
+_LAMBDA_OWNER = re.compile(r"::(?!gpu_kernel)(\w+)(?:<[^<>]*>)?\([^()]*\)::\{lambda")
 _CACHED = 1 << 16
 
 
@@ -76,6 +77,8 @@ def short_name(name: str) -> str:
     bare = qualified.rpartition("::")[2] or name
     words = _IDENTIFIER.findall(template)
     operation = next((word for word in words if _OPERATION.search(word) and not _WRAPPERS.match(word)), None)
+    if operation is None and (owner := _LAMBDA_OWNER.search(template)):
+        operation = owner[1]
     if operation is None and bare.lower() in ("kernel", "kernel2", "device_kernel"):
         operation = max(words, key=len, default=None)
     return f"{bare}<{operation}>" if operation else bare

@@ -9,7 +9,7 @@ from tracepipe.commands.console import finish, working
 
 
 def analyze(
-    paths: Annotated[list[str], Argument(metavar="PATH...", help="Folders, traces, archives or URLs.")],
+    paths: Annotated[list[str], Argument(metavar="PATH", help="Folders, traces, archives or URLs.")],
     logs: options.Logs = None,
     expect: options.Expect = None,
     log_pattern: options.LogPattern = None,

@@ -12,9 +12,7 @@ from tracepipe.prose import duration, listed
 
 _FUSED = re.compile(r"triton_[a-z]{3}_fused|^triton_+\d*$|nvfuser_")
 _EAGER = re.compile(r"at::native::|at_cuda_detail::|softmax_warp_")
-_FLUSH = re.compile(
-    r"(FillFunctor)<(?:int|signed char|unsigned char|char)>|^(Memcpy DtoD|Memset)|(?i:(flush|clear_?l2))"
-)
+_FLUSH = re.compile(r"FillFunctor<(?:int|signed char|unsigned char|char)>|^(Memcpy DtoD|Memset)|(?i:flush|clear_?l2)")
 _SHORTEST_FLUSH_NS = 8_000
 """Writing a buffer of the size of an L2 cache takes at least this long."""
 _SPAN_RATIO = 1.25

@@ -31,6 +31,7 @@ def mend_from_logs(shapes: list[Shape], launch_lists: list[LaunchList]) -> tuple
     ):
         shapes = [twin for shape in shapes for twin in _split(shape, launch_lists)]
 
+    full_names = _full_names(shapes)
     for launch_list in launch_lists:
         covered = {shape: expected for shape in shapes if (expected := launch_list.lists.get(shape.rounds[0]))}
         scope = {key for expected in set(covered.values()) for key in wanted[expected]}
@@ -52,7 +53,7 @@ def mend_from_logs(shapes: list[Shape], launch_lists: list[LaunchList]) -> tuple
         for shape, expected in covered.items():
             lacking, stray = excess(wanted[expected], shape.counts), excess(surplus[shape], steady)
             if lacking or stray:
-                model = models.get(expected) or _entries(expected, keys)
+                model = models.get(frozenset(wanted[expected].items())) or _entries(expected, keys, full_names)
                 mend(shape, model, lacking, stray, "log", scope.union(stray))
     return shapes, listed
 
@@ -132,21 +133,31 @@ def _beside_graph(covered: dict[Shape, Expected]) -> bool:
 
 def _models(
     covered: dict[Shape, Expected], wanted: dict[Expected, Counts], scope: set[str], steady: Counts
-) -> dict[Expected, list[Entry]]:
-    """For each list a round that equals it, if there is one: it knows the grids and full names that a log does not."""
+) -> dict[frozenset[tuple[str, int]], list[Entry]]:
+    """By a list's counts, a round that equals it, if there is one: it knows the grids that a log does not."""
     models = {}
     for shape, expected in covered.items():
-        if expected not in models and not excess(wanted[expected], shape.counts):
+        if (counts := frozenset(wanted[expected].items())) not in models and not excess(wanted[expected], shape.counts):
             beyond = excess(shape.counts, wanted[expected])
             if not scope.intersection(excess(beyond, steady)):
-                models[expected] = [entry for entry in shape.expected if entry.key in scope]
+                models[counts] = [entry for entry in shape.expected if entry.key in scope]
     return models
 
 
-def _entries(expected: Expected, keys: dict[str, str]) -> list[Entry]:
+def _full_names(shapes: list[Shape]) -> dict[str, str]:
+    """The recorded name of each key that stands for one kernel only."""
+    names = defaultdict(set)
+    for entry in {entry for shape in shapes for entry in shape.tally if entry.recorded}:
+        names[entry.key].add(entry.name)
+    return {key: min(each) for key, each in names.items() if len(each) == 1}
+
+
+def _entries(expected: Expected, keys: dict[str, str], full_names: dict[str, str]) -> list[Entry]:
     launches = list(zip(expected.names, expected.grids or [()] * len(expected.names), strict=True))
     entries = {
-        (name, grid): Entry(name, keys[name], None, False, name.startswith(("Memcpy ", "Memset ")), grid)
+        (name, grid): Entry(
+            full_names.get(keys[name], name), keys[name], None, False, name.startswith(("Memcpy ", "Memset ")), grid
+        )
         for name, grid in set(launches)
     }
     return list(map(entries.__getitem__, launches))

@@ -16,7 +16,6 @@ from tracepipe.reports.analysis_outline import excerpt_table
 _FINDINGS_BYTES = 600_000
 _ROWS_BYTES = 900_000
 _DETAILS_BYTES = 3_000_000
-_MOST_SOUND_DETAILS = 100
 _LONGEST_TEXT = 6000
 
 
@@ -29,14 +28,19 @@ def render(report: Report) -> str:
     details = _within(
         _DETAILS_BYTES,
         (
-            parts.details(each, index, is_short or (index < min(len(troubled), 10) and each.status == "faulty"))
-            for index, each in enumerate(troubled + calm[:_MOST_SOUND_DETAILS])
+            parts.details(
+                each, index, is_short or not index or (index < min(len(troubled), 10) and each.status == "faulty")
+            )
+            for index, each in enumerate(ordered)
         ),
     )
     anchors = {(each.name, each.rank): index for index, each in enumerate(ordered[: len(details)])}
     findings = (parts.finding(each, anchors.get((each.benchmark or "", each.rank))) for each in report.finding_list)
     has_ranks = any(each.rank is not None for each in ordered)
-    rows = (parts.row(each, anchors.get((each.name, each.rank)), has_ranks) for each in ordered)
+    slowest = {
+        ranks[0].name: max(each.time_ns or 0 for each in ranks) for ranks in wording.by_name(ordered) if ranks[1:]
+    }
+    rows = (parts.row(each, anchors.get((each.name, each.rank)), has_ranks, slowest.get(each.name)) for each in ordered)
     return environment.get_template("report.html").render(
         report=report,
         verdict=wording.verdict(report),

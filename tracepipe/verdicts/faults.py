@@ -12,8 +12,8 @@ from tracepipe.options import Ignored
 from tracepipe.traces.table import Rows
 
 MOST_DIFFERENCES = 50
-_SLOTS_BEFORE = 8
-_SLOTS = 24
+_SLOTS_BEFORE = 6
+_SLOTS = 16
 
 
 class Occurrence(NamedTuple):

@@ -66,7 +66,9 @@ def _difference_finding(
     shorts = list(short_names(kernels).values())
     place = f"launch {lead.position + 1:,}"
     subject = (
-        f": {listed([f'{shorts[0]} ({place})', *shorts[1:]])}" if kernels else f", first {place}; nothing names it"
+        f": {listed([f'{shorts[0]} ({place})', *shorts[1:]])}"
+        if kernels
+        else f", from {place} on, and no witness has a name"
     )
     sentences = [
         f"{capitalized(numbered('round', (each.number for each in affected)))}: {claim}{subject}.",
@@ -105,7 +107,7 @@ def _evidence(fault: Fault, group: list[Occurrence], match: Match) -> str:
         facts.append("other replays of the same graph have it")
     elif any(each.entry.witness == "rounds" or each.duration_ns is not None for each in group):
         facts.append("other rounds have it")
-    return f"Evidence: {listed(facts)}."
+    return f"Evidence: {'; '.join(facts)}."
 
 
 def _effect(lead: Occurrence, affected: list[Round], is_alone: bool) -> str:
@@ -119,6 +121,9 @@ def _effect(lead: Occurrence, affected: list[Round], is_alone: bool) -> str:
     error = typical.device_ns / typical.corrected_ns - 1
     if error == 0:
         return "That does not change the time, but such rounds are left out of it."
+    if abs(error) < 0.001:
+        size = duration(abs(typical.device_ns - typical.corrected_ns))
+        return f"The {duration(typical.device_ns)} recorded is about {size} too {'high' if error > 0 else 'low'}."
     takes = f"It takes about {duration(lead.duration_ns)}, so the" if is_alone and lead.duration_ns else "The"
     return (
         f"{takes} {duration(typical.device_ns)} recorded is {percent(error)} too {'high' if error > 0 else 'low'}; "

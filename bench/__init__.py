@@ -1,0 +1,1 @@
+"""`make bench`: times every path of tracepipe on inputs that it generates."""
