@@ -1,0 +1,22 @@
+"""`tracepipe record`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def record(
+    command: Annotated[list[str], typer.Argument(metavar="-- COMMAND...", help="Such as: python bench.py")],
+    out: Annotated[Path, typer.Option("--out", "-o", metavar="DIR", help="The folder for the rounds.")],
+    timeout: Annotated[
+        float | None,
+        typer.Option(metavar="SECONDS", help="End the script, and save its stacks, when one phase takes this long."),
+    ] = None,
+) -> None:
+    """Run a Python script, and save each of its torch.profiler sessions as a round."""
+    from tracepipe.recording.supervisor import run_recorded
+
+    code, summary = run_recorded(command, out, timeout)
+    typer.echo(summary, err=True)
+    raise typer.Exit(code)

@@ -1,0 +1,58 @@
+"""One benchmark's folder while it is recorded. Whenever the process dies, the manifest says how far it came."""
+
+import shutil
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from tracepipe.manifest import Manifest, Phase, Progress
+from tracepipe.recording import devices
+from tracepipe.recording.folders import claim_folder
+from tracepipe.recording.manifest_file import write_manifest
+from tracepipe.recording.ranks import current_rank
+from tracepipe.recording.watchdog import Watchdog
+
+
+class BenchmarkFolder:
+    """`rounds` counts those on disk, and so is the number of the next. `timeout` is for each phase."""
+
+    def __init__(self, out: Path, name: str, timeout: float | None, **facts: Any) -> None:
+        rank = current_rank()
+        self.path, run = claim_folder(out, name, rank)
+        self.rounds = 0
+        self._manifest = Manifest(tracepipe_manifest=1, name=name, run=run, **facts)
+        self._timeout = timeout
+        self._watchdog: Watchdog | None = None
+        if rank:
+            self._manifest.rank, self._manifest.world_size = rank.number, rank.world_size
+        self.note_settings()
+
+    def enter(self, phase: Phase, is_warm_up: bool = False) -> None:
+        self.update(progress=Progress(None if is_warm_up else self.rounds, phase))
+        if self._timeout:
+            self._watchdog = self._watchdog or Watchdog(self.path, self._timeout)
+            self._watchdog.restart()
+
+    def note_settings(self) -> None:
+        """A benchmark may first touch a GPU, or set a flag, as late as in a round."""
+        self.update(environment=devices.environment(), precision=devices.precision())
+
+    def update(self, **facts: Any) -> None:
+        manifest = msgspec.structs.replace(self._manifest, **facts)
+        if manifest != self._manifest:
+            write_manifest(self.path, manifest)
+            self._manifest = manifest
+
+    def stop_watchdog(self) -> None:
+        if self._watchdog:
+            self._watchdog.stop()
+            self._watchdog = None
+
+    def finish(self) -> None:
+        self.stop_watchdog()
+        self.update(progress=None)
+
+    def discard(self) -> None:
+        self.stop_watchdog()
+        shutil.rmtree(self.path)

@@ -1,0 +1,46 @@
+"""The GPUs in use, and the settings that decide which kernels they run. Nothing here starts CUDA."""
+
+import torch
+
+from tracepipe.model import Environment
+
+_REDUCTION_FLAGS = (
+    "allow_fp16_reduced_precision_reduction",
+    "allow_bf16_reduced_precision_reduction",
+    "allow_fp16_accumulation",
+)
+
+
+def synchronize() -> None:
+    """torch.profiler waits for the current device only, and only when it stops."""
+    for device in _devices_in_use():
+        torch.cuda.synchronize(device)
+
+
+def is_capturing() -> bool:
+    """Whether a launch would only add a node to a CUDA graph."""
+    return _has_cuda_started() and torch.cuda.is_current_stream_capturing()
+
+
+def environment() -> Environment:
+    gpus = dict.fromkeys(map(torch.cuda.get_device_name, _devices_in_use()))
+    version = torch.version
+    return Environment(gpu=", ".join(gpus) or None, cuda=version.cuda, hip=version.hip, torch=str(torch.__version__))
+
+
+def precision() -> dict[str, str]:
+    matmul = torch.backends.cuda.matmul
+    # Once `fp32_precision` has been set, torch refuses to give `allow_tf32`.
+    tf32 = matmul.fp32_precision == "tf32" if hasattr(torch.backends, "fp32_precision") else matmul.allow_tf32
+    flags = {"allow_tf32": tf32} | {flag: getattr(matmul, flag) for flag in _REDUCTION_FLAGS if hasattr(matmul, flag)}
+    return {flag: str(value).lower() for flag, value in flags.items()}
+
+
+def _devices_in_use() -> list[int]:
+    """Touching any other device would make a context on it, which takes memory from the rank that owns it."""
+    count = torch.cuda.device_count() if _has_cuda_started() else 0
+    return [device for device in range(count) if torch._C._cuda_hasPrimaryContext(device)]  # type: ignore[attr-defined]
+
+
+def _has_cuda_started() -> bool:
+    return bool(torch.cuda.is_initialized())  # type: ignore[no-untyped-call]

@@ -1,0 +1,67 @@
+"""One round of a harness whose timer may, or may not, run a profiler of its own."""
+
+import torch
+
+from tracepipe.errors import TracepipeError
+from tracepipe.recording.benchmark_folder import BenchmarkFolder
+from tracepipe.recording.devices import synchronize
+from tracepipe.recording.round_draft import RoundDraft
+from tracepipe.recording.sessions import Session, is_profiling, start_profiler
+
+
+class HarnessRound:
+    """Keeps the session in which the target ran: its own, or the harness's, if the timer turns out to profile."""
+
+    def __init__(self, folder: BenchmarkFolder) -> None:
+        self.has_run = False
+        self._folder = folder
+        self._draft: RoundDraft | None = None
+        self._own: torch.profiler.profile | None = None
+        self._is_kept = False
+
+    def begin(self, with_own_profiler: bool) -> None:
+        if is_profiling():
+            self.started(None)
+        elif with_own_profiler:
+            synchronize()
+            self._own = start_profiler()
+
+    def end(self) -> bool:
+        """Whether the profiler was its own."""
+        own = self._own
+        if own:
+            synchronize()
+            self._own = None
+            own.stop()
+        if not self._is_kept:
+            raise TracepipeError(
+                "--tracepipe cannot record this test: a torch.profiler runs on across its rounds, or runs in only some"
+            )
+        return own is not None
+
+    def abandon(self) -> None:
+        """Leaves the manifest's phase as it is."""
+        draft, own, self._draft, self._own = self._draft, self._own, None, None
+        if draft:
+            draft.discard()
+        if own:
+            own.stop()
+
+    def preparing(self, session: Session) -> None:
+        self.abandon()  # two profilers cannot run at once
+
+    def started(self, session: Session | None) -> None:
+        if not self._is_kept:
+            self._draft = RoundDraft(self._folder, with_output=True)
+
+    def stopping(self, session: Session) -> None:
+        if self._draft:
+            self._draft.close()
+            self._folder.enter("stopping")
+
+    def stopped(self, session: Session) -> None:
+        if self._draft and self.has_run:
+            self._draft.export(session)
+            self._draft.keep(self._folder)
+            self._draft, self._is_kept = None, True
+        self.abandon()

@@ -1,0 +1,90 @@
+"""`tracepipe.record`."""
+
+import os
+from collections.abc import Callable, Mapping
+from contextlib import closing
+from pathlib import Path
+
+from tracepipe.errors import TracepipeError
+from tracepipe.recording.benchmark_folder import BenchmarkFolder
+from tracepipe.recording.devices import synchronize
+from tracepipe.recording.facts import as_amount, as_params
+from tracepipe.recording.folders import prepare_output
+from tracepipe.recording.round_draft import RoundDraft
+from tracepipe.recording.sessions import is_profiling, start_profiler
+from tracepipe.recording.watchdog import check_timeout
+
+
+def record(
+    fn: Callable[[], object],
+    out: str | os.PathLike[str],
+    *,
+    name: str | None = None,
+    rounds: int = 10,
+    warmup: int = 3,
+    setup: Callable[[], object] | None = None,
+    timeout: float | None = None,
+    params: Mapping[str, object] | None = None,
+    flops: float | None = None,
+    io_bytes: float | None = None,
+) -> Path:
+    """Profiles `rounds` calls of `fn`, each into a trace of its own, and returns the new folder under `out`.
+
+    The `warmup` calls, and `setup` before every call, are not profiled. If one phase of a round takes `timeout`
+    seconds, the process ends with exit code 1 and leaves stacks.txt. `flops` and `io_bytes` are those of one call.
+    """
+    _check_arguments(fn, setup, name, rounds, warmup)
+    check_timeout(timeout)
+    if is_profiling():
+        raise TracepipeError("another torch.profiler is running, and two cannot run at once; stop it first")
+    folder = BenchmarkFolder(
+        prepare_output(Path(out)),
+        name or str(getattr(fn, "__name__", type(fn).__name__)).strip("<>"),
+        timeout,
+        params=as_params(params or {}),
+        flops=as_amount("flops", flops),
+        io_bytes=as_amount("io_bytes", io_bytes),
+    )
+    try:
+        for number in range(-warmup, rounds):
+            folder.enter("setup", is_warm_up=number < 0)
+            if setup:
+                setup()
+            synchronize()
+            if number < 0:
+                _warm_up(fn, folder)
+            else:
+                _record_round(fn, folder)
+        folder.finish()
+    finally:
+        folder.stop_watchdog()
+    return folder.path
+
+
+def _warm_up(fn: Callable[[], object], folder: BenchmarkFolder) -> None:
+    folder.enter("running", is_warm_up=True)
+    fn()
+    synchronize()
+
+
+def _record_round(fn: Callable[[], object], folder: BenchmarkFolder) -> None:
+    profiler = start_profiler()
+    try:
+        with closing(RoundDraft(folder, with_output=False)) as draft:
+            fn()
+            synchronize()
+        folder.enter("stopping")
+    finally:
+        profiler.stop()
+    draft.export(profiler.profiler)
+    draft.keep(folder)
+
+
+def _check_arguments(fn: object, setup: object, name: object, rounds: object, warmup: object) -> None:
+    if not callable(fn) or not (setup is None or callable(setup)):
+        raise TracepipeError("fn and setup must be functions of no arguments, such as `lambda: model(x)`")
+    if name is not None and not (isinstance(name, str) and name.strip()):
+        raise TracepipeError(f"name must be some text, not {name!r}")
+    for label, value, least in (("rounds", rounds, 1), ("warmup", warmup, 0)):
+        if not isinstance(value, int) or value < least:
+            raise TracepipeError(f"{label} must be a whole number, {least} or more, not {value!r}")

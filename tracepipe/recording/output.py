@@ -1,0 +1,41 @@
+"""Copies what the process prints, from native code too, and still lets it through."""
+
+import ctypes
+import os
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+STREAMS = {".log": 1, ".err": 2}
+"""A file for each, as two writers could cut each other's lines."""
+
+_DRAIN_SECONDS = 2
+
+
+@contextmanager
+def copy_stream(descriptor: int, path: Path) -> Iterator[None]:
+    """A process does the copying: a thread would need the GIL, which a printing executor may hold for good."""
+    _flush()
+    original = os.dup(descriptor)
+    tee = subprocess.Popen(["tee", "-i", path], stdin=subprocess.PIPE, stdout=original)
+    assert tee.stdin is not None
+    with tee.stdin as pipe:
+        os.dup2(pipe.fileno(), descriptor)
+    try:
+        yield
+    finally:
+        _flush()
+        os.dup2(original, descriptor)
+        os.close(original)
+        with suppress(subprocess.TimeoutExpired):  # a process that the round started still prints through it
+            tee.wait(_DRAIN_SECONDS)
+
+
+def _flush() -> None:
+    """Buffered lines would come out in some later round."""
+    for stream in (sys.stdout, sys.stderr, sys.__stdout__):
+        if stream:
+            stream.flush()
+    ctypes.CDLL(None).fflush(None)

@@ -1,0 +1,121 @@
+"""Records the measured rounds of one pytest-benchmark fixture.
+
+pytest-benchmark has no hook for a round, so this wraps private methods: one for each mode, and `_make_runner`, whose
+runner is called once a round, after the set-up and around both calls of the timer.
+"""
+
+import sys
+from collections.abc import Callable
+from contextlib import ExitStack, redirect_stdout, suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from tracepipe.errors import TracepipeError
+from tracepipe.recording.benchmark_folder import BenchmarkFolder
+from tracepipe.recording.facts import as_amount, as_params
+from tracepipe.recording.harness_round import HarnessRound
+from tracepipe.recording.sessions import watch_sessions
+
+PLAIN_ROUNDS = 20
+_PLAIN = "benchmark(...)"
+_WRAPPED = ("_raw", "_raw_pedantic", "_calibrate_timer", "_make_runner")
+
+
+class FixtureRecorder:
+    """`folder` is None until the test starts to benchmark. With `reroute_prints`, Python's prints bypass fd 1."""
+
+    def __init__(self, fixture: Any, out: Path, cap: int | None, timeout: float | None, reroute_prints: bool) -> None:
+        self.folder: BenchmarkFolder | None = None
+        self._fixture = fixture
+        self._new_folder = partial(BenchmarkFolder, out, fixture.fullname, timeout)
+        self._cap = cap
+        self._reroute_prints = reroute_prints
+        self._wanted = self._warm_ups = 0
+        self._iterations = 1
+        self._round: HarnessRound | None = None
+        self._harness_profiles = False
+        for name in _WRAPPED:
+            if not hasattr(fixture, name):
+                raise TracepipeError("--tracepipe cannot hook into this pytest-benchmark; install version 4 or 5")
+            setattr(fixture, name, partial(getattr(self, name), getattr(fixture, name)))
+
+    def note_amounts(self) -> None:
+        """Tests fill in `extra_info` after they have run."""
+        info = self._fixture.extra_info
+        amounts = {"flops": info.get("flops"), "io_bytes": info.get("io_bytes", info.get("IOBytes"))}
+        for label, value in amounts.items():
+            with suppress(TracepipeError):  # the test's own notes may use these keys for anything
+                if self.folder and (amount := as_amount(label, value)):
+                    self.folder.update(**{label: amount * self._iterations})
+
+    def _raw(self, original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        self._wanted = self._cap or PLAIN_ROUNDS
+        if self._fixture._warmup:  # its end shows only once a round has been measured, so one more must follow
+            self._fixture._min_rounds = max(2, self._fixture._min_rounds)
+        return self._benchmark(partial(original, *args, **kwargs))
+
+    def _raw_pedantic(self, original: Callable[..., Any], /, *args: Any, **options: Any) -> Any:
+        self._wanted = self._cap or sys.maxsize
+        self._warm_ups, self._iterations = options["warmup_rounds"], options["iterations"]
+        return self._benchmark(partial(original, *args, **options))
+
+    def _calibrate_timer(self, original: Callable[..., Any], runner: object) -> tuple[float, int, range]:
+        """One call a round. Else the device time of a round would depend on how fast the host was that day."""
+        duration, iterations, _ = original(runner)
+        return duration / iterations, 1, range(1)
+
+    def _benchmark(self, run: Callable[[], Any]) -> Any:
+        iterations = {"iterations": self._iterations} if self._iterations != 1 else {}
+        folder = self.folder = self._new_folder(params=as_params((self._fixture.params or {}) | iterations))
+        try:
+            folder.enter("setup", is_warm_up=self._is_warming_up())
+            result = run()
+            folder.finish()
+        finally:
+            folder.stop_watchdog()
+        return result
+
+    def _make_runner(self, original: Callable[..., Any], target: Callable[..., Any], *arguments: Any) -> Any:
+        def watched_target(*args: Any, **kwargs: Any) -> Any:
+            if self._round:
+                self._round.has_run = True
+            return target(*args, **kwargs)
+
+        return partial(self._run, original(watched_target, *arguments))
+
+    def _run(self, runner: Callable[..., Any], *arguments: Any) -> Any:
+        folder = self.folder
+        if not folder or folder.rounds == self._wanted:
+            return runner(*arguments)
+        if self._is_warming_up():
+            folder.enter("running", is_warm_up=True)
+            self._warm_ups -= 1
+            result = runner(*arguments)
+            if self._fixture._mode == _PLAIN:  # no set-up follows, and these calls can be countless
+                return result
+        else:
+            result = self._record(folder, partial(runner, *arguments))
+        if folder.rounds == self._wanted:
+            folder.finish()
+        else:
+            folder.enter("setup", is_warm_up=self._is_warming_up())
+        return result
+
+    def _is_warming_up(self) -> bool:
+        fixture = self._fixture
+        if fixture._mode != _PLAIN:
+            return self._warm_ups > 0
+        return fixture.stats is None or bool(fixture._warmup and not fixture.stats.stats.data)
+
+    def _record(self, folder: BenchmarkFolder, run: Callable[[], Any]) -> Any:
+        with ExitStack() as stack:
+            if self._reroute_prints:
+                stack.enter_context(redirect_stdout(sys.__stdout__))
+            round_ = self._round = HarnessRound(folder)
+            stack.callback(round_.abandon)
+            stack.enter_context(watch_sessions(round_))
+            round_.begin(with_own_profiler=not self._harness_profiles)
+            result = run()
+            self._harness_profiles = not round_.end()
+        return result

@@ -1,0 +1,27 @@
+"""`pytest --tracepipe=DIR`. Every pytest run loads this file, so without the flag it only declares the options."""
+
+import pytest
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("tracepipe")
+    group.addoption("--tracepipe", metavar="DIR", help="Record a trace of each pytest-benchmark round into DIR.")
+    group.addoption(
+        "--tracepipe-rounds",
+        type=int,
+        metavar="N",
+        help="Record at most N rounds of a test. Default: all of a pedantic test's, and 20 of any other's.",
+    )
+    group.addoption(
+        "--tracepipe-timeout",
+        type=float,
+        metavar="SECONDS",
+        help="End pytest, and save its stacks, when one phase of a round takes this long.",
+    )
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    if config.option.tracepipe is not None:
+        from tracepipe.recording.pytest_run import RecordedRun
+
+        config.pluginmanager.register(RecordedRun(config), "tracepipe-run")

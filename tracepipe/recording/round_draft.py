@@ -1,0 +1,83 @@
+"""One profiler session on its way to disk: its launches, its output and its trace."""
+
+import sys
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+from shutil import copyfile
+from typing import Any
+
+import msgspec
+
+from tracepipe.errors import TracepipeError
+from tracepipe.recording.benchmark_folder import BenchmarkFolder
+from tracepipe.recording.launches import collect_launches
+from tracepipe.recording.output import STREAMS, copy_stream
+from tracepipe.recording.overlay import Overlay
+
+LAUNCH_LOG_NAME = "launches.jsonl"
+
+
+class RoundDraft:
+    """Make it once the profiler has started, `close` it before that stops, then `export` and `keep` it."""
+
+    def __init__(self, folder: BenchmarkFolder, with_output: bool) -> None:
+        self.trace = folder.path / f"{_stem(folder)}.tmp"
+        self._folder = folder
+        self._outputs = {self.trace.with_suffix(suffix): each for suffix, each in STREAMS.items() if with_output}
+        self._copy_trace: Callable[[str], object] = lambda path: copyfile(self.trace, path)
+        folder.enter("running")
+        with ExitStack() as window:
+            self.launches = window.enter_context(collect_launches())
+            for path, descriptor in self._outputs.items():
+                window.enter_context(copy_stream(descriptor, path))
+            self._window = window.pop_all()
+
+    def close(self) -> None:
+        self._window.close()
+
+    def export(self, session: Any) -> None:
+        """From a stopped torch.autograd.profiler.profile."""
+        self._folder.enter("export")
+        session.export_chrome_trace(str(self.trace))
+        if not self.trace.exists():  # Kineto raises nothing
+            raise TracepipeError(f"the profiler could not write {self.trace}; check that the disk has room")
+        # A session can be saved only once, so its owner gets a copy.
+        session.kineto_results = Overlay(session.kineto_results, save=self._save_again)
+
+    def keep(self, folder: BenchmarkFolder, is_one_round: bool = True) -> None:
+        """As the folder's next round. If the trace marks rounds of its own, the logs are left unnumbered."""
+        stem, number = _stem(folder), folder.rounds if is_one_round else None
+        launches = [msgspec.structs.replace(launch, round=number) for launch in self.launches]
+        _append(folder.path / LAUNCH_LOG_NAME, msgspec.json.Encoder().encode_lines(launches))
+        for path in self._outputs:
+            printed = path.read_bytes()
+            path.unlink()
+            _append(folder.path / f"{stem if is_one_round else 'output'}{path.suffix}", printed)
+        self.trace = self.trace.rename(folder.path / f"{stem}.json")
+        folder.rounds += 1
+        folder.note_settings()
+
+    def discard(self) -> None:
+        self.close()
+        if self.trace.exists():
+            content = self.trace.read_bytes()
+            self._copy_trace = lambda path: Path(path).write_bytes(content)
+        for path in (self.trace, *self._outputs):
+            path.unlink(missing_ok=True)
+
+    def _save_again(self, path: str) -> None:
+        try:
+            self._copy_trace(path)
+        except OSError as error:  # torch only prints this too, and the script must not fail for being recorded
+            print(f"tracepipe: the trace was not exported: {error}", file=sys.stderr)
+
+
+def _stem(folder: BenchmarkFolder) -> str:
+    return f"round_{folder.rounds:03}"
+
+
+def _append(path: Path, content: bytes) -> None:
+    if content:
+        with path.open("ab") as file:
+            file.write(content)

@@ -1,0 +1,139 @@
+"""`tracepipe record`, inside the script: sorts its profiler sessions into benchmarks."""
+
+import atexit
+import os
+import sys
+import weakref
+from collections.abc import Hashable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+import torch
+
+from tracepipe.recording import devices
+from tracepipe.recording.benchmark_folder import BenchmarkFolder
+from tracepipe.recording.request import Request
+from tracepipe.recording.round_draft import RoundDraft
+from tracepipe.recording.sessions import Session, watch_sessions
+from tracepipe.recording.work import Work, find_benchmark, read_work
+
+_patches = ExitStack()
+
+
+def install() -> None:
+    """For the life of the process."""
+    recorder = ScriptRecorder(Request.from_environment())
+    replay = torch.cuda.CUDAGraph.replay
+
+    def watched_replay(graph: torch.cuda.CUDAGraph) -> Any:
+        recorder.replayed(graph)
+        return replay(graph)
+
+    _patches.enter_context(watch_sessions(recorder))
+    _patches.enter_context(patch.object(torch.cuda.CUDAGraph, "replay", watched_replay))
+    os.register_at_fork(after_in_child=recorder.reset)
+    atexit.register(recorder.exiting)
+
+
+class ScriptRecorder:
+    """A session's benchmark is known only once it is over. Until then it is the next round of the latest one."""
+
+    def __init__(self, request: Request) -> None:
+        self._request = request
+        self.reset()
+
+    def reset(self) -> None:
+        self._works: list[Work] = []
+        self._folders: list[BenchmarkFolder] = []
+        self._latest: BenchmarkFolder | None = None
+        self._draft: RoundDraft | None = None
+        self._graphs: list[Hashable] = []
+        self._sessions = 0
+        self._handled: BaseException | None = None
+
+    def preparing(self, session: Session) -> None:
+        self._drop_open_session()
+        self._current().enter("setup")
+        session.record_shapes |= session.use_cpu  # sizes tell benchmarks apart
+
+    def started(self, session: Session) -> None:
+        self._graphs, self._handled = [], sys.exception()
+        self._draft = RoundDraft(self._current(), with_output=True)
+
+    def replayed(self, graph: torch.cuda.CUDAGraph) -> None:
+        if self._draft:
+            self._graphs.append(weakref.ref(graph))
+
+    def stopping(self, session: Session) -> None:
+        if self._draft:
+            self._draft.close()
+            self._current().enter("stopping")
+
+    def stopped(self, session: Session) -> None:
+        draft, self._draft = self._draft, None
+        if not draft:
+            return
+        draft.export(session)
+        logged = [(launch.name, launch.grid) for launch in draft.launches]
+        work = read_work(draft.trace, session, logged, self._graphs, devices.precision())
+        self._sessions += 1
+        if self._is_failing() and not work.is_marked:  # half a round would pass for a benchmark of its own
+            draft.discard()
+            self._current().enter("running")
+            return
+        if work.is_idle:  # a schedule ends in such a session, and scripts run one to warm the profiler up
+            draft.discard()
+        else:
+            folder = self._folder_for(work)
+            draft.keep(folder, is_one_round=not work.is_marked)
+            if folder is not self._current():
+                self._current().finish()
+                self._latest = folder
+        self._current().enter("setup")
+
+    def exiting(self) -> None:
+        """Only the exit code tells whether another session was to come, so the command settles that."""
+        self._drop_open_session()
+        if self._latest and not hasattr(sys, "last_value"):  # an uncaught exception leaves its phase on record
+            self._latest.enter("setup")
+
+    def _is_failing(self) -> bool:
+        """Whether an exception from inside the session is what stops it."""
+        return isinstance(sys.exception(), Exception) and sys.exception() is not self._handled
+
+    def _drop_open_session(self) -> None:
+        """One that the script never stops has no trace, and no time that the script could have used."""
+        if self._draft:
+            self._draft.discard()
+            self._draft = None
+
+    def _current(self) -> BenchmarkFolder:
+        self._latest = self._latest or self._new_folder()
+        return self._latest
+
+    def _folder_for(self, work: Work) -> BenchmarkFolder:
+        index = find_benchmark(self._works, work)
+        if index is None:
+            folder = self._new_folder() if self._works else self._current()
+            folder.update(params={"first_session": str(self._sessions - 1)})
+            self._works.append(work)
+            return folder
+        self._works[index] = max(self._works[index], work, key=lambda each: each.device.total())
+        return self._folders[index]
+
+    def _new_folder(self) -> BenchmarkFolder:
+        number = len(self._folders) + 1
+        name = _script_name() + f"-{number}" * (number > 1)
+        folder = BenchmarkFolder(Path(self._request.out), name, self._request.timeout)
+        self._request.report(folder.path)
+        self._folders.append(folder)
+        return folder
+
+
+def _script_name() -> str:
+    script = Path(sys.argv[0])
+    if script.stem == "__main__":
+        return script.absolute().parent.name
+    return "script" if script.stem in ("", "-", "-c") else script.stem
