@@ -34,7 +34,7 @@ def test_idle_failed_and_unstopped_sessions_leave_nothing_unfinished(sweep, unfi
     folder, _, found = sweep
     assert unfinished(folder / "out") == []
     assert sorted(path.name for path in (folder / "out").iterdir()) == sorted(found)
-    assert found["sweep-3"].files == ["manifest.json", "round_000.json"]
+    assert found["sweep-3"].files == ["manifest.json", "round_000.json", "round_000.log"]
 
 
 def test_a_session_keeps_its_own_output_and_the_terminal_still_gets_it(sweep):
@@ -44,7 +44,13 @@ def test_a_session_keeps_its_own_output_and_the_terminal_still_gets_it(sweep):
     assert found["sweep"].text("round_000.err") == "complaint\n"
     assert found["sweep"].launches == [{"name": "neg_kernel", "round": number} for number in range(3)]
     printed = [line.removeprefix("launching kernels, ") for line in result.stdout.splitlines()[1:]]
-    assert printed == ["outside", "native_4", "outside", "native_8"] * 3 + ["step"] * 6 + ["the end"]
+    assert printed == ["outside", "native_4", "outside", "native_8"] * 3 + ["worker", "before_the_fork"] + [
+        "step"
+    ] * 6 + ["the end"]
+
+
+def test_a_forked_worker_adds_nothing_to_the_log(sweep):
+    assert sweep[2]["sweep-3"].text("round_000.log") == "launching kernels, before_the_fork\n"
 
 
 def test_the_logs_of_a_session_of_several_steps_claim_no_round(sweep):

@@ -188,21 +188,21 @@ def test_a_running_profiler_is_left_alone(tmp_path):
     ("fate", "phase", "words"),
     [
         ("hang", "stopping", "while stopping the profiler"),
-        ("kill", "setup", "in set-up"),
-        ("kill", "running", "while running"),
-        ("kill", "export", "in the export"),
+        ("SIGTERM", "setup", "in set-up"),
+        ("SIGKILL", "running", "while running"),
+        ("SIGKILL", "export", "in the export"),
     ],
 )
 def test_a_hang_or_a_kill_leaves_the_rank_round_and_phase(tmp_path, python, recorded, unfinished, fate, phase, words):
     result = python(tmp_path, "stalls.py", fate, phase, SLURM_PROCID="1", SLURM_NTASKS="2")
 
-    assert result.returncode == (1 if fate == "hang" else -signal.SIGKILL)
+    assert result.returncode == (1 if fate == "hang" else -signal.Signals[fate])
     (finding,) = unfinished(tmp_path / "out")
     assert (finding.rank, finding.rounds) == (1, [2])
     assert f"Rank 1 stopped in round 2, {words}" in finding.message
     folder = recorded(tmp_path / "out" / "stalls" / "rank1")
     assert len(folder.traces) == 2
-    if fate == "hang":
+    if fate != "SIGKILL":
         assert "in stall_in_round_2" in folder.text("stacks.txt")
         assert "in bystander" in folder.text("stacks.txt")
     else:

@@ -18,7 +18,7 @@ _DRAIN_SECONDS = 2
 def copy_stream(descriptor: int, path: Path) -> Iterator[None]:
     """A process does the copying: a thread would need the GIL, which a printing executor may hold for good."""
     _flush()
-    original = os.dup(descriptor)
+    original, process = os.dup(descriptor), os.getpid()
     tee = subprocess.Popen(["tee", "-i", path], stdin=subprocess.PIPE, stdout=original)
     assert tee.stdin is not None
     with tee.stdin as pipe:
@@ -26,7 +26,8 @@ def copy_stream(descriptor: int, path: Path) -> Iterator[None]:
     try:
         yield
     finally:
-        _flush()
+        if os.getpid() == process:  # a forked child's buffers are copies, and would be printed twice
+            _flush()
         os.dup2(original, descriptor)
         os.close(original)
         with suppress(subprocess.TimeoutExpired):  # a process that the round started still prints through it

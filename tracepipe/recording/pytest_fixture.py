@@ -23,7 +23,7 @@ _WRAPPED = ("_raw", "_raw_pedantic", "_calibrate_timer", "_make_runner")
 
 
 class FixtureRecorder:
-    """`folder` is None until the test starts to benchmark. With `reroute_prints`, Python's prints bypass fd 1."""
+    """`folder` is None until the test starts to benchmark."""
 
     def __init__(self, fixture: Any, out: Path, cap: int | None, timeout: float | None, reroute_prints: bool) -> None:
         self.folder: BenchmarkFolder | None = None
@@ -37,7 +37,7 @@ class FixtureRecorder:
         self._harness_profiles = False
         for name in _WRAPPED:
             if not hasattr(fixture, name):
-                raise TracepipeError("--tracepipe cannot hook into this pytest-benchmark; install version 4 or 5")
+                raise TracepipeError("--tracepipe cannot hook into this pytest-benchmark; install version 5")
             setattr(fixture, name, partial(getattr(self, name), getattr(fixture, name)))
 
     def note_amounts(self) -> None:
@@ -110,7 +110,7 @@ class FixtureRecorder:
 
     def _record(self, folder: BenchmarkFolder, run: Callable[[], Any]) -> Any:
         with ExitStack() as stack:
-            if self._reroute_prints:
+            if self._reroute_prints:  # pytest's capture takes Python's prints past the descriptor that is copied
                 stack.enter_context(redirect_stdout(sys.__stdout__))
             round_ = self._round = HarnessRound(folder)
             stack.callback(round_.abandon)

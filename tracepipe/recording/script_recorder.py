@@ -33,7 +33,7 @@ def install() -> None:
 
     _patches.enter_context(watch_sessions(recorder))
     _patches.enter_context(patch.object(torch.cuda.CUDAGraph, "replay", watched_replay))
-    os.register_at_fork(after_in_child=recorder.reset)
+    os.register_at_fork(after_in_child=recorder.forked)
     atexit.register(recorder.exiting)
 
 
@@ -42,9 +42,9 @@ class ScriptRecorder:
 
     def __init__(self, request: Request) -> None:
         self._request = request
-        self.reset()
+        self._reset()
 
-    def reset(self) -> None:
+    def _reset(self) -> None:
         self._works: list[Work] = []
         self._folders: list[BenchmarkFolder] = []
         self._latest: BenchmarkFolder | None = None
@@ -92,6 +92,12 @@ class ScriptRecorder:
                 self._current().finish()
                 self._latest = folder
         self._current().enter("setup")
+
+    def forked(self) -> None:
+        """The session and the folders stay the parent's."""
+        if self._draft:
+            self._draft.close()
+        self._reset()
 
     def exiting(self) -> None:
         """Only the exit code tells whether another session was to come, so the command settles that."""

@@ -1,4 +1,4 @@
-"""Records five rounds, and in round 2 hangs, or is killed, in the phase that the arguments name."""
+"""Records five rounds, and in round 2 hangs, or gets a signal, in the phase that the arguments name."""
 
 import ctypes
 import os
@@ -16,8 +16,8 @@ calls = iter(range(5))
 
 def stall_in_round_2():
     if next(calls) == 2:
-        if fate == "kill":
-            os.kill(os.getpid(), signal.SIGKILL)
+        if fate != "hang":
+            os.kill(os.getpid(), signal.Signals[fate])
         ctypes.PyDLL(None).sleep(300)  # PyDLL keeps the GIL
 
 
@@ -42,5 +42,5 @@ tracepipe.record(
     rounds=5,
     warmup=0,
     setup=stall_in_round_2 if phase == "setup" else None,
-    timeout=2 if fate == "hang" else None,
+    timeout={"hang": 2, "SIGTERM": 200}.get(fate),
 )

@@ -2,6 +2,7 @@
 
 import atexit
 import ctypes
+import multiprocessing
 import os
 import sys
 
@@ -36,6 +37,10 @@ profiler.export_chrome_trace("no/such/folder.json")
 
 with torch.autograd.profiler.profile(use_kineto=True):
     small.exp()
+    ctypes.CDLL(None).puts(b"launching kernels, before_the_fork")
+    worker = multiprocessing.get_context("fork").Process(target=os.write, args=(1, b"worker\n"))
+    worker.start()
+    worker.join()
 
 handler = tensorboard_trace_handler("board", use_gzip=True)
 with profile(schedule=schedule(wait=0, warmup=1, active=2), on_trace_ready=handler) as profiler:
