@@ -55,9 +55,11 @@ def spelling(name: str) -> str:
 @lru_cache(_CACHED)
 def aliases(name: str) -> tuple[str, ...]:
     """Every spelling by which a log may mean this kernel, the least specific first."""
-    qualified, template = _split(name)
-    bare = qualified.rpartition("::")[2]
-    forms = [bare, qualified, bare + template, qualified + template, name.removeprefix("void "), name]
+    bare, forms = name, [name]
+    if not name.isidentifier():
+        qualified, template = _split(name)
+        bare = qualified.rpartition("::")[2]
+        forms = [bare, qualified, bare + template, qualified + template, name.removeprefix("void "), name]
     if ids := _NVFUSER.fullmatch(bare):
         forms.insert(0, nvfuser_ids(*ids.groups()))
     elif "_0" in bare:

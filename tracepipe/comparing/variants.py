@@ -39,10 +39,11 @@ def tabulate_variants(report: Report, by: str, baseline: str | None, threshold: 
 
 
 def _parameters(benchmark: Benchmark) -> tuple[dict[str, str], dict[str, str]]:
-    """The parts of its name, and its parameters: from a manifest or pytest-benchmark, else from `name[key=value]`."""
+    """The parts of its name, and its parameters: from `name[key=value]`, a manifest or pytest-benchmark."""
     match = _NAME.fullmatch(benchmark.name)
     name = match.groupdict("") if match else {"place": "", "test": benchmark.name, "id": "", "suffix": ""}
-    return name, benchmark.params or {key: value.strip("'\"") for key, value in _ASSIGNMENT.findall(name["id"])}
+    spelled = {key: value.strip("'\"") for key, value in _ASSIGNMENT.findall(name["id"])}
+    return name, spelled | {key: value for key, value in benchmark.params.items() if key not in spelled}
 
 
 def _row_name(name: dict[str, str], parameters: dict[str, str], by: str) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 _NODE_ID = re.compile(r"\.py::[\w:]+(?:\[.*?\](?= |$))?", re.MULTILINE)
 _PATH_CHARACTERS = string.ascii_letters + string.digits + "_/-"
 _VERDICT = re.compile(r"PASSED|FAILED|SKIPPED|ERROR|XFAIL|XPASS")
-_CAPTURE_HEADING = re.compile(r"_ ((?:\w+\.)*\w*test\w*(?:\[.*\])?) _+ *$", re.MULTILINE)
+_CAPTURE_HEADING = re.compile(r"_ ([\w.]{0,200}test\w{0,200}(?:\[.{0,2000}\])?) _+ *$", re.MULTILINE)
 _SESSION_END = re.compile(r"== \d+ (?:passed|failed)")
 
 
@@ -17,10 +17,9 @@ def names_a_test(text: str) -> bool:
 
 def title_changes(text: str) -> list[tuple[int, str | None]]:
     """Offsets at which the running test changes, with its name, or None where none runs."""
-    starts = list(_node_ids(text)) if ":" in text and names_a_test(text) else []
-    if " _\n" in text or "__\n" in text or "__ " in text:
-        starts += [(match.end(), match[1]) for match in _CAPTURE_HEADING.finditer(text)]
-    if "=" in text and "== " in text:
+    starts = list(_node_ids(text)) if ":" in text else []
+    starts += [(match.end(), match[1]) for match in _CAPTURE_HEADING.finditer(text)]
+    if "=" in text:
         starts += [(match.end(), None) for match in _SESSION_END.finditer(text)]
     return sorted(starts, key=lambda start: start[0])
 

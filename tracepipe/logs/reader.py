@@ -3,11 +3,13 @@
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from contextlib import nullcontext, suppress
 
 from msgspec import Struct
 
 from tracepipe.errors import UnreadableError
 from tracepipe.files.source import Source
+from tracepipe.logs.json_lines import LAUNCH_LOG
 from tracepipe.logs.listing import WILDCARD, Grid, Listing, LogFormat
 from tracepipe.logs.plain import read_plain
 from tracepipe.logs.pytest_output import names_a_test, title_changes
@@ -58,8 +60,10 @@ def read_log(source: Source, formats: Sequence[LogFormat], or_plain: bool = Fals
             kept.append(block)
     for stream in streams.values():
         stream.finish()
-    if or_plain and not log.sections:
-        log.sections = _sections(log.path, 1, "list", None, None, read_plain("".join(kept)))
+    if or_plain and all(section.format == LAUNCH_LOG.name for section in log.sections):
+        # A plain list's JSON lines may have keys that a launch log's do not, and must not be dropped for it.
+        with suppress(UnreadableError) if log.sections else nullcontext():
+            log.sections = _sections(log.path, 1, "list", None, None, read_plain("".join(kept))) or log.sections
     return log
 
 

@@ -17,7 +17,9 @@ _CI_STAMP = re.compile(rf"\n(?:[^\t\n]{{0,200}}\t[^\t\n]{{0,200}}\t)?\ufeff?{_TI
 _MPI_TAG = re.compile(r"\[(?:[^\[\]\s]{1,80},)?(\d{1,9})\](?:\[[^\[\]\s]{1,80}\])?<std(?:out|err)>:?")
 _TORCH_TAG = re.compile(r"\[(?:rank|default)(\d{1,9})\]:")
 _LINE_LABEL = re.compile(r"\[[A-Za-z_]*(\d{1,9})\]:| *(\d{1,9}): ")
-_SLURM_LABEL = re.compile(r"\n *\d{1,9}: ")
+# Each starts with a literal, which `re` finds twice as fast as `in` finds so short a string.
+_SIGNS_OF_RANKS = (re.compile(r"\]:"), re.compile("<std"), re.compile(r"\n *\d{1,9}: "))
+_SIGN_OF_STAMPS = re.compile("Z ")
 
 
 def blocks(source: Source) -> Iterator[tuple[str, int]]:
@@ -41,7 +43,7 @@ def blocks(source: Source) -> Iterator[tuple[str, int]]:
 
 def rank_runs(block: str) -> Iterator[tuple[int | None, str, int]]:
     """Each line with the rank that its launcher's label names, less that label, and its offset in lines."""
-    if ":" not in block or not ("]:" in block or "<std" in block or _SLURM_LABEL.search("\n" + block)):
+    if ":" not in block or not any(sign.search("\n" + block) for sign in _SIGNS_OF_RANKS):
         yield None, block, 0
         return
     for offset, line in enumerate(block[:-1].split("\n")):
@@ -66,6 +68,6 @@ def _last_line_start(text: str) -> int:
 def _unwrapped(block: str) -> str:
     if "\x1b" in block:
         block = _ESCAPE.sub("", block)
-    if ":" in block and "Z " in block:
+    if ":" in block and _SIGN_OF_STAMPS.search(block):
         block = _CI_STAMP.sub("\n", _GITLAB_CONTINUATION.sub("", "\n" + block))[1:]
     return block

@@ -15,7 +15,7 @@ from tracepipe.traces.trace import Trace
 Progress = Callable[[int, int], None]
 """Is told the work done and the work in all, in bytes."""
 
-_TASKS_PER_WORKER = 8
+_TASKS_PER_WORKER = 16
 _BYTES_PER_FILE = 40_000
 _COMPRESSION_RATIO = 12
 _LARGE_BYTES = 24 << 20

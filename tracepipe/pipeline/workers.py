@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future, wait
 from contextlib import contextmanager
+from multiprocessing import current_process, get_context
 from typing import Any, ParamSpec, TypeVar
 
 from tracepipe.errors import TracepipeError
@@ -58,7 +59,7 @@ def usable_cpus() -> int:
 
 @contextmanager
 def local_workers(count: int) -> Iterator[Workers]:
-    if count < 2:
+    if count < 2 or current_process().daemon:  # a daemon may have no children
         yield Workers()
         return
     executor = _process_pool(count)
@@ -114,7 +115,6 @@ def _process_pool(count: int) -> Any:
     """Forking is fastest, but only safe with one thread. loky starts afresh, and needs no `__main__` guard."""
     if sys.platform == "linux" and len(os.listdir("/proc/self/task")) == 1:
         from concurrent.futures import ProcessPoolExecutor
-        from multiprocessing import get_context
 
         return ProcessPoolExecutor(count, get_context("fork"), _start_worker, (os.getpid(),))
     import loky

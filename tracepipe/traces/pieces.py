@@ -6,6 +6,7 @@ A piece is cut at a guessed `}`, comma, `{`. From a true boundary between events
 import codecs
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 import msgspec
 
@@ -21,10 +22,12 @@ BOUNDARY = re.compile(rb"\}\s*,\s*\{")
 
 _EVENTS_KEY = re.compile(rb'"traceEvents"\s*:\s*\[')
 _BARE_ARRAY = re.compile(rb"\s*\[")
+_OBJECT_START = re.compile(rb"\s*\{")
 _EVENT_FIELD = re.compile(rb'"(?:ph|cat)"\s*:')
 _EMPTY_ARRAY = re.compile(rb"\s*\[\s*\]\s*")
 _LAST_EVENTS_BYTES = 1 << 13
 _HEAD_BYTES = 1 << 16
+_MOST_KEYS = 8
 
 
 class PieceReader:
@@ -51,12 +54,8 @@ class PieceReader:
                 self._bare = True
                 self._consume(opening.end())
                 return True
-        elif self._buffer.lstrip().startswith(b"{") or _EVENTS_KEY.search(self._buffer):
-            while b'"traceEvents"' not in self._buffer[:-64] and self._fill_within_limit():
-                pass
-            if keys := [match.end() for match in _EVENTS_KEY.finditer(self._buffer)][:8]:
-                self._read_metadata(keys)
-                return True
+        elif (self._buffer.lstrip().startswith(b"{") or _EVENTS_KEY.search(self._buffer)) and self._read_metadata():
+            return True
         self._reject()
         return False
 
@@ -77,14 +76,23 @@ class PieceReader:
             self._salvage_end()
         return False
 
-    def _read_metadata(self, keys: list[int]) -> None:
-        """Metadata can hold the key too; the true one is where the document closes."""
-        for end in keys:
-            if self._add_document(self._buffer[:end] + b"]}"):
-                self._consume(end)
-                return
-        self._add_broken_metadata(self._buffer[: keys[0]])
-        self._consume(keys[0])
+    def _read_metadata(self) -> bool:
+        """Returns whether events follow. Metadata can hold their key too; the true one is where the document closes."""
+        keys: list[int] = []
+        has_grown = True
+        while has_grown:
+            for key in islice(_EVENTS_KEY.finditer(self._buffer), len(keys), _MOST_KEYS):
+                if self._add_document(self._buffer[: key.end()] + b"]}"):
+                    self._consume(key.end())
+                    return True
+                keys.append(key.end())
+            length = len(self._buffer)
+            self._fill_within_limit()
+            has_grown = len(self._buffer) > length
+        if start := next((key for key in keys if _OBJECT_START.match(self._buffer, key)), None):
+            self._add_broken_metadata(self._buffer[:start])
+            self._consume(start)
+        return start is not None
 
     def _read_piece(self) -> bool:
         """Returns whether the array of events ended."""

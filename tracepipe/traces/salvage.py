@@ -15,6 +15,7 @@ _NEXT_EVENT = re.compile(r'\}\s*,\s*(?=\{\s*"(?:ph|name|args|cat|bp)"\s*:)')
 _NAME = re.compile(r'"name"\s*:\s*"(.*?)"\s*,\s*"(?:pid|tid|ph|cat|ts)"\s*:', re.DOTALL)
 _CATEGORY = re.compile(r'"cat"\s*:\s*"(\w*)"')
 _METADATA_EVENT = re.compile(r'"ph"\s*:\s*"M"')
+_CUT = "it ends in the middle of an event"
 _LONGEST_LITERAL = len("-Infinity")
 
 _parse = json.JSONDecoder(strict=False).raw_decode
@@ -57,9 +58,12 @@ def _next_event(text: str, start: int, offset: int, trace: Trace, final: bool) -
     except RecursionError:
         return None, _skip_damage(text, start, offset, trace, final, "an event is nested too deeply")
     except ValueError as error:
-        if not final and _may_be_cut(error, text):
+        if not _may_be_cut(error, text):
+            return _repair(text, start, offset, trace, final)
+        if not final:
             raise _IncompleteError from None
-        return _repair(text, start, offset, trace, final)
+        trace.add_damage(offset + start, _CUT, serious=True)
+        return None, len(text)
     if not isinstance(fields, dict):
         return None, _skip_damage(text, start, offset, trace, final, "unreadable bytes stand among its events")
     raw = text[start:end].encode("latin-1")
@@ -102,7 +106,7 @@ def _skip_damage(text: str, start: int, offset: int, trace: Trace, final: bool, 
     elif problem is not None:
         trace.add_damage(offset + start, problem, serious=True)
     elif end == len(text):
-        trace.add_damage(offset + start, "it ends in the middle of an event", serious=True)
+        trace.add_damage(offset + start, _CUT, serious=True)
     elif _is_dispensable(region, trace):
         trace.add_damage(offset + start, "a host event is not valid JSON", serious=False)
     else:

@@ -1,0 +1,89 @@
+"""File names and markers -> benchmarks, ranks and rounds."""
+
+import gzip
+
+import pytest
+from builders import event, events, gist, microseconds, write_rounds, write_trace
+
+from tracepipe import analyze
+
+LAYOUTS = {
+    "round tokens": (["x/round_10.json", "x/round_9.json"], {("x", None): [9, 10]}),
+    "a stem": (["rope-iter3.json", "rope-iter4.json"], {("rope", None): [3, 4]}),
+    "bare numbers from 0": (["t_0.json", "t_1.json"], {("t", None): [0, 1]}),
+    "sizes": (["gemm_1024.json", "gemm_2048.json"], {("gemm_1024", None): [0], ("gemm_2048", None): [0]}),
+    "a stride": (["x/iter10.json", "x/iter20.json", "x/iter30.json"], {("x", None): [10, 20, 30]}),
+    "ranks": (["x/rank0_round_0.json", "x/rank1_round_0.json"], {("x", 0): [0], ("x", 1): [0]}),
+    "rank folders": (["x/rank0/round_0.json", "x/rank1/round_0.json"], {("x", 0): [0], ("x", 1): [0]}),
+    "one worker": ([f"x/host_41.170000000000{n}.pt.trace.json" for n in (0, 1)], {("x", None): [0, 1]}),
+    "two workers": (
+        [f"x/host_{n}.1700000000000.pt.trace.json" for n in (41, 42)],
+        {("x/host_41", None): [0], ("x/host_42", None): [0]},
+    ),
+}
+
+
+@pytest.mark.parametrize(("files", "expected"), LAYOUTS.values(), ids=LAYOUTS)
+def test_layout(tmp_path, files, expected):
+    for name in files:
+        write_trace(tmp_path / name, events("a"))
+    report = analyze(tmp_path)
+    assert {(each.name, each.rank): [r.number for r in each.rounds] for each in report.benchmarks} == expected
+    assert gist(report) == []
+
+
+def test_the_trace_knows_its_rank_better_than_its_name(tmp_path):
+    for rank, worker in enumerate(["left_9", "right_3"]):
+        place = {"rank": rank, "world_size": 2}
+        write_trace(tmp_path / f"x/{worker}.1700000000000.pt.trace.json", events("a"), distributedInfo=place)
+    assert [(each.name, each.rank) for each in analyze(tmp_path).benchmarks] == [("x", 0), ("x", 1)]
+
+
+def test_a_hole_and_a_leftover_are_unfinished(tmp_path):
+    write_rounds(tmp_path, *["a"] * 5)
+    (tmp_path / "round_1.json").unlink()
+    (tmp_path / "round_4.json").rename(tmp_path / "round_4.json.tmp")
+    report = analyze(tmp_path)
+    assert gist(report) == [("unfinished", "error", [1, 4], None)]
+    assert [each.number for each in report.benchmarks[0].rounds] == [0, 2, 3]
+
+
+def test_other_files_are_skipped_and_listed(tmp_path):
+    write_rounds(tmp_path, "a")
+    (tmp_path / "config.json").write_text('{\n"size": 3\n}')
+    (tmp_path / "notes.txt").write_text("nothing to see")
+    (tmp_path / "round_0.json.gz").write_bytes(gzip.compress((tmp_path / "round_0.json").read_bytes()))
+    report = analyze(tmp_path)
+    assert [each.path for each in report.skipped] == ["config.json", "notes.txt", "round_0.json.gz"]
+    assert (gist(report), len(report.benchmarks[0].rounds)) == ([], 1)
+
+
+@pytest.mark.parametrize(("name", "marker"), [("ProfilerStep#{}", None), ("round {}", None), ("go{}", r"^go(\d+)")])
+def test_an_event_belongs_to_the_round_that_launched_it(tmp_path, name, marker):
+    # The range ends before `b` runs, and `d` is launched after both.
+    ranges = [event("user_annotation", name.format(7 + n), 990 + 2000 * n, 1050) for n in range(2)]
+    report = analyze(write_trace(tmp_path / "trace.json", ranges + events("a b a b d")), round_marker=marker)
+    (benchmark,) = report.benchmarks
+    assert ([each.number for each in benchmark.rounds], microseconds(benchmark)) == ([7, 8], [30, 30])
+    assert [(each.kind, each.severity) for each in report.finding_list] == [("outside_rounds", "info")]
+
+
+def test_a_log_is_offered_to_its_folder_and_below_only(tmp_path):
+    write_rounds(tmp_path / "one", "a b", "a b", log="a b c " * 2)
+    write_rounds(tmp_path / "two", "a b", "a b")
+    assert [each.status for each in analyze(tmp_path).benchmarks] == ["faulty", "sound"]
+    assert [each.status for each in analyze(tmp_path, logs=tmp_path / "one/run.log").benchmarks] == ["faulty"] * 2
+
+
+def test_ranks_are_held_against_each_other(tmp_path):
+    for rank, rounds in enumerate([["a ncclAllReduce:90"] * 2, ["a ncclAllReduce:5"] * 3]):
+        write_rounds(tmp_path / f"x/rank{rank}", *rounds, distributedInfo={"rank": rank, "world_size": 3})
+    report = analyze(tmp_path)
+    assert [each.time_ns for each in report.benchmarks] == [100_000, 15_000]
+    assert [(each.kind, each.cause) for each in report.finding_list] == [
+        ("skew", None),
+        ("ranks", "uneven"),
+        ("ranks", "absent"),
+    ]
+    assert "ncclAllReduce holds 85.0 us" in report.finding_list[0].message
+    assert "rank 0 likely waited" in report.finding_list[0].message

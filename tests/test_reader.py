@@ -1,0 +1,123 @@
+"""The piecewise reader against a whole-file parse, and on damaged bytes."""
+
+import json
+import random
+import re
+
+import pytest
+from builders import event
+
+from tracepipe.files.source import Source
+from tracepipe.options import DEFAULT_ROUND_MARKER
+from tracepipe.traces import pieces
+from tracepipe.traces.reader import join, read_range, read_trace, split
+from tracepipe.traces.trace import SiteIndex
+
+MARKER = re.compile(DEFAULT_ROUND_MARKER)
+NAMES = ["a", "void f<int>(char*)", "}, {", '"}, {"ph": "X", "cat": "kernel"', '"traceEvents": [', "\\", "]}", "核"]
+LAYOUTS = [{}, {"indent": 2}, {"indent": "\t", "sort_keys": True}, {"separators": (",", ":"), "ensure_ascii": False}]
+
+
+@pytest.fixture(autouse=True)
+def small_head(monkeypatch):
+    """Or the traces here would be read in one go."""
+    monkeypatch.setattr(pieces, "_HEAD_BYTES", 64)
+    monkeypatch.setattr(pieces, "_LAST_EVENTS_BYTES", 200)
+
+
+def random_events(rng, count):
+    odd = [{}, {"nested": [{"a": 1}, {"ph": "X", "cat": "kernel"}]}, {"grid": "1x1"}, {"big": 1 << 70}]
+    return [
+        event(
+            rng.choice(["kernel", "cpu_op", "gpu_memcpy"]),
+            rng.choice(NAMES),
+            n,
+            n / 8,
+            correlation=n,
+            **rng.choice(odd),
+        )
+        for n in range(1, count + 1)
+    ]
+
+
+def serialized(rng, events):
+    devices = {"deviceProperties": [{"name": "H100"}, {"name": "H100"}]}
+    decoy = {"config": {"traceEvents": []}}
+    document = rng.choice([events, {"traceEvents": events} | devices, devices | decoy | {"traceEvents": events}])
+    return json.dumps(document, **rng.choice(LAYOUTS)).encode()
+
+
+def device_rows(events):
+    return [(each["name"], each["ts"], each["dur"]) for each in events if each["cat"] != "cpu_op"]
+
+
+def rows_of(trace):
+    names = [key[1] for key in trace.sites]
+    return [(names[site], ts, dur) for site, ts, dur in zip(trace.site, trace.ts, trace.dur, strict=True)]
+
+
+def read(tmp_path, data, chunk_bytes=1 << 18, range_bytes=None):
+    (tmp_path / "t.json").write_bytes(data)
+    source = Source("t.json", str(tmp_path / "t.json"), len(data))
+    if range_bytes is None:
+        return read_trace(source, SiteIndex(), MARKER, chunk_bytes)
+    return join(source, (read_range(span, MARKER) for span in split(source, range_bytes)), SiteIndex(), MARKER)
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_equals_a_whole_file_parse_for_any_layout_piece_size_and_split(tmp_path, seed):
+    rng = random.Random(seed)
+    events = random_events(rng, rng.randint(1, 60))
+    data = serialized(rng, events)
+    ways = [{"chunk_bytes": size} for size in (7, rng.randint(50, 900), 1 << 18)]
+    for way in ways + [{"range_bytes": len(data) // workers + 1} for workers in (2, 3, 7)]:
+        trace = read(tmp_path, data, **way)
+        assert (rows_of(trace), trace.damage) == (device_rows(events), []), way
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_file_cut_at_any_byte_never_miscounts(tmp_path, seed):
+    rng = random.Random(seed)
+    events = random_events(rng, 5)
+    data, whole = serialized(rng, events), device_rows(events)
+    for length in range(len(data)):
+        trace = read(tmp_path, data[:length], rng.choice([40, 300, 1 << 18]))
+        rows = rows_of(trace)
+        assert rows == whole[: len(rows)]
+        # An unclosed bare array is valid; any other cut that costs an event must say so.
+        assert (
+            rows == whole or trace.spoiled or (data.startswith(b"[") and data[:length].rstrip(b", \n\t")[-1:] == b"}")
+        )
+
+
+KERNEL = b'{"ph": "X", "cat": "kernel", "name": "k", "pid": 0, "tid": 7, "ts": 1, "dur": 2}'
+HOST = KERNEL.replace(b"kernel", b"cpu_op")
+MIDDLES = {
+    "bare quotes in a kernel": (KERNEL.replace(b'"k"', b'"say "hi""'), 3, False),
+    "a control byte": (KERNEL.replace(b'"k"', b'"a\x07b"'), 3, False),
+    "invalid UTF-8": (KERNEL.replace(b'"k"', b'"a\xffb"'), 3, False),
+    "a broken host event": (HOST.replace(b'"dur": 2', b'"dur": 2, "args": {"dims": [[}'), 2, False),
+    "a broken kernel": (KERNEL.replace(b'"dur": 2', b'"dur": 2x'), 2, True),
+    "NUL bytes": (HOST[:30] + b"\0" * 20 + HOST[50:], 2, True),
+    "endless nesting": (
+        HOST.replace(b'"dur": 2', b'"dur": 2, "args": {"x": ' + b"[" * 99999 + b"]" * 99999 + b"}"),
+        2,
+        True,
+    ),
+}
+
+
+@pytest.mark.parametrize("chunk_bytes", [50, 1 << 18])
+@pytest.mark.parametrize(("middle", "kernels", "serious"), MIDDLES.values(), ids=MIDDLES)
+def test_damage_is_placed_and_the_rest_is_read(tmp_path, middle, kernels, serious, chunk_bytes):
+    head = b'{"traceEvents": [' + KERNEL + b", "
+    trace = read(tmp_path, head + middle + b", " + KERNEL + b"]}", chunk_bytes)
+    assert (len(trace.site), [(each.offset, each.serious) for each in trace.damage]) == (
+        kernels,
+        [(len(head), serious)],
+    )
+
+
+def test_numbers_may_be_strings(tmp_path):
+    trace = read(tmp_path, b"[" + KERNEL.replace(b"1,", b'"1.5",').replace(b"2}", b'"2"}') + b",")
+    assert (rows_of(trace), trace.damage) == ([("k", 1.5, 2)], [])
