@@ -71,9 +71,12 @@ def compiled_before_recording(x, **options):
     return work
 
 
+def device_rows(profiler):
+    return [row for row in profiler.key_averages() if row.device_type.name == "CUDA" and not row.is_user_annotation]
+
+
 def table_total_ns(profiler):
-    rows = [row for row in profiler.key_averages() if row.device_type.name == "CUDA" and not row.is_user_annotation]
-    return sum(row.self_device_time_total for row in rows) * 1000
+    return sum(row.self_device_time_total for row in device_rows(profiler)) * 1000
 
 
 def sound_benchmarks(out):
@@ -121,8 +124,7 @@ def test_logging_does_not_change_what_the_device_runs(tmp_path, x, recorded):
     work = compiled_before_recording(x)
     with torch.profiler.profile() as bare:
         work()
-    expected = {row.key: row.count for row in bare.key_averages() if row.device_type.name == "CUDA"}
-    expected = {name: count for name, count in expected.items() if not name.startswith("## ")}
+    expected = {row.key: row.count for row in device_rows(bare)}
 
     folder = recorded(tracepipe.record(work, tmp_path, rounds=1))
 

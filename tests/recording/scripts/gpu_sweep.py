@@ -33,7 +33,8 @@ def sessions(work, activities=None):
         torch.cuda.synchronize()
         with profile(activities=activities) as profiler:
             work()
-        print(sum(row.self_device_time_total for row in profiler.key_averages() if row.device_type.name == "CUDA"))
+        rows = [row for row in profiler.key_averages() if row.device_type.name == "CUDA"]
+        print(sum(row.self_device_time_total for row in rows if not row.is_user_annotation))
 
 
 if "lose" in sys.argv:
