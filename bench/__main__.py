@@ -1,6 +1,7 @@
 """`python -m bench [SECTION...]`. Needs about 1.5 GB of temporary space, times the scale."""
 
 import argparse
+import os
 import shutil
 import sys
 import tempfile
@@ -79,6 +80,7 @@ class Bench:
         )
 
     def recorder(self) -> None:
+        os.environ["KINETO_LOG_LEVEL"] = "6"  # or it prints two lines a round
         from bench.recorder import recorder_cost
 
         recorded, bare = recorder_cost(self.root / "recorded")

@@ -11,7 +11,7 @@ import orjson
 if __name__ == "__main__":
     gc.disable()
     totals = Counter[str]()
-    for path in Path(sys.argv[1]).rglob("*.json*"):
+    for path in Path(sys.argv[1]).rglob("round_*.json*"):
         data = path.read_bytes()
         for event in orjson.loads(gzip.decompress(data) if path.suffix == ".gz" else data)["traceEvents"]:
             if event.get("cat") == "kernel":

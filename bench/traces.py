@@ -41,7 +41,7 @@ def _events(
         for depth in range(host_events):
             number = launch * host_events + depth + 1
             if depth % 2:
-                args = f'"Python parent id": {number - 1}, "Python id": {number}, "Python module id": 7, "Ev Idx": {number}'
+                args = f'"Python parent id": {number - 1}, "Python id": {number}, "Ev Idx": {number}'
                 yield _range("python_function", f"torch/nn/modules/module.py({depth}): _call_impl", 895, ts, 9.5, args)
             else:
                 args = (

@@ -1,6 +1,7 @@
 """The folders that are timed. Each returns the number of kernel records that it left out."""
 
 import gzip
+import json
 import random
 import shutil
 from collections.abc import Callable
@@ -52,6 +53,18 @@ def suite(folder: Path, scale: int) -> int:
     return lost
 
 
+def recorded(folder: Path, scale: int) -> int:
+    """The suite as the recorder writes it, with a manifest and a launch log for each benchmark."""
+    lost = suite(folder, scale)
+    (folder / "pytest.log").unlink()
+    for number in range(1000 * scale):
+        name = f"test_pointwise[size={number}]"
+        launches = [{"name": each, "round": round_} for round_ in range(10) for each in kernel_names(6, fusion=number)]
+        (folder / name / "manifest.json").write_text(json.dumps({"tracepipe_manifest": 1, "name": name}))
+        (folder / name / "launches.jsonl").write_text("".join(json.dumps(each) + "\n" for each in launches))
+    return lost
+
+
 def all_faulty(folder: Path, scale: int) -> int:
     return _rounds(folder, 200 * scale, kernel_names(50), 10, faulty=200 * scale)
 
@@ -61,5 +74,5 @@ def small(folder: Path, scale: int) -> int:
 
 
 WORKLOADS: dict[str, Callable[[Path, int], int]] = {
-    each.__name__: each for each in (training, training_gz, decode, long_log, suite, all_faulty, small)
+    each.__name__: each for each in (training, training_gz, decode, long_log, suite, recorded, all_faulty, small)
 }

@@ -45,6 +45,7 @@ def nvfuser_ids(fusion: str, group: str) -> str:
     return f"nvfuser_*_f{fusion}_*_g{group}"
 
 
+@lru_cache(_CACHED)
 def spelling(name: str) -> str:
     """The name less what differs between writers of the same name."""
     if not (name.isascii() and name.isprintable()):

@@ -36,6 +36,7 @@ def working() -> Iterator[Callable[[int, int], None]]:
                 bar.update(0, completed=done, total=total, refresh=True)
 
         yield advance
+    gc.freeze()  # spares the collection that Python runs on exit
 
 
 def finish(result: "Result", format_: str, fail_on: FailOn) -> NoReturn:

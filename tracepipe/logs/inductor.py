@@ -12,6 +12,7 @@ _START = "Output code:"
 _END = "Output code written to:"
 _KERNEL = re.compile(r"""(\w+) = async_compile\.triton\(['"](\w+)['"]""")
 _FUNCTION = re.compile(r"( *)def (call|partition_\d+)\(")
+_ARGUMENTS = re.compile(r"\.run\([^()\n]*\)")  # most of the syntax tree, and of no use
 _BRANCHES = (ast.If, ast.For, ast.While)
 
 
@@ -39,13 +40,14 @@ def _launches(module: list[str]) -> list[str]:
     unsure: set[str] = set()
 
     def visit(node: ast.AST, in_branch: bool) -> None:
-        callee = node.func if isinstance(node, ast.Call) else None
+        value = getattr(node, "value", None)
+        callee = value.func if isinstance(value, ast.Call) else None
         if isinstance(callee, ast.Attribute) and callee.attr == "run" and isinstance(callee.value, ast.Name):
             if name := kernels.get(callee.value.id):
                 (unsure.add if in_branch else sure.append)(name)
         elif callee is not None and (partition := functions.pop(_partition(callee), None)):
             visit(partition, in_branch)
-        for child in ast.iter_child_nodes(node):
+        for child in (*getattr(node, "body", ()), *getattr(node, "orelse", ())):
             visit(child, in_branch or isinstance(node, _BRANCHES))
 
     if entry := functions.pop("call", None):
@@ -65,7 +67,10 @@ def _functions(module: list[str]) -> Iterator[tuple[str, ast.AST]]:
                 stop += 1
             try:
                 with warnings.catch_warnings(action="ignore"):
-                    yield match[2], ast.parse("\n".join(each[indent:] for each in module[index:stop]))
+                    yield (
+                        match[2],
+                        ast.parse(_ARGUMENTS.sub(".run()", "\n".join(each[indent:] for each in module[index:stop]))),
+                    )
             except (SyntaxError, ValueError, RecursionError, MemoryError):
                 continue
 

@@ -10,7 +10,7 @@ from msgspec import Meta, Struct
 from tracepipe.logs.listing import WILDCARD, Listing, LogFormat, three_dimensions
 
 _OBJECT = re.compile(r'\{\s*".*\}')
-_OTHER_KNOWN_KEYS = {"block", "stream", "device", "pid", "ts", "time", "timestamp"}
+_KNOWN_KEYS = {"name", "round", "rank", "grid", "block", "stream", "device", "pid", "ts", "time", "timestamp"}
 _T = TypeVar("_T")
 
 Count = Annotated[int, Meta(ge=0, le=(1 << 63) - 1)]
@@ -29,6 +29,11 @@ class _TritonEvent(Struct):
     event_type: str
     name: str = ""
     grid: Any = None
+
+
+_LAUNCH = msgspec.json.Decoder(Launch, strict=False)
+_TRITON_EVENT = msgspec.json.Decoder(_TritonEvent, strict=False)
+_KEYS = msgspec.json.Decoder(dict[str, msgspec.Raw])
 
 
 def listings(launches: Iterable[Launch]) -> list[Listing]:
@@ -50,44 +55,35 @@ def listings(launches: Iterable[Launch]) -> list[Listing]:
     ]
 
 
-def decoded(lines: Iterable[str], kind: type[_T]) -> Iterator[_T]:
-    """The lines that are of this kind."""
-    decoder = msgspec.json.Decoder(kind, strict=False)
-    for line in lines:
-        try:
-            yield decoder.decode(line)
-        except (msgspec.DecodeError, RecursionError):
-            continue
+def _decoded(decoder: msgspec.json.Decoder[_T], line: str) -> _T | None:
+    try:
+        return decoder.decode(line)
+    except (msgspec.DecodeError, RecursionError):
+        return None
 
 
 def _pick_triton(text: str) -> Iterator[str]:
     """Events carry whole stacks and compiler output, so each is cut down to a launch log's line at once."""
-    for event in decoded((line for line in _OBJECT.findall(text) if '"launch"' in line), _TritonEvent):
-        if event.event_type == "launch" and event.name:
+    for line in _OBJECT.findall(text):
+        if '"launch"' in line and (event := _decoded(_TRITON_EVENT, line)) and event.event_type == "launch":
             grid = event.grid if isinstance(event.grid, list) and all(type(n) is int for n in event.grid) else None
             yield msgspec.json.encode({"name": event.name, "grid": grid}).decode()
-
-
-def _parse(picked: list[str]) -> list[Listing]:
-    launches = {line: next(decoded([line], Launch), None) for line in set(picked)}
-    return listings(filter(None, map(launches.__getitem__, picked)))
-
-
-def _parse_own(picked: list[str]) -> list[Listing]:
-    """Other JSON Lines have a `name` too. A launch has a grid, or no key that is foreign to launches."""
-    known = _OTHER_KNOWN_KEYS.union(Launch.__struct_fields__)
-
-    def is_launch(line: str) -> bool:
-        keys = next(decoded([line], dict[str, msgspec.Raw]), {}).keys()
-        return keys <= known or ("grid" in keys and "event_type" not in keys)
-
-    launches = set(filter(is_launch, set(picked)))
-    return _parse([line for line in picked if line in launches])
 
 
 def _pick_own(text: str) -> Iterator[str]:
     return (line for line in _OBJECT.findall(text) if '"name"' in line and '"event_type"' not in line)
 
 
+def _launch(line: str) -> Launch | None:
+    """Other JSON Lines have a `name` too. A launch has a grid, or no key that is foreign to launches."""
+    keys = (_decoded(_KEYS, line) or {}).keys()
+    return _decoded(_LAUNCH, line) if keys <= _KNOWN_KEYS or "grid" in keys else None
+
+
+def _parse(picked: list[str]) -> list[Listing]:
+    launches = {line: _launch(line) for line in set(picked)}
+    return listings(filter(None, map(launches.__getitem__, picked)))
+
+
 TRITONPARSE = LogFormat("tritonparse", '"event_type"', _pick_triton, _parse)
-LAUNCH_LOG = LogFormat("launch log", '"name"', _pick_own, _parse_own)
+LAUNCH_LOG = LogFormat("launch log", '"name"', _pick_own, _parse)

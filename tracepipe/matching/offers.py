@@ -24,8 +24,8 @@ class Pool:
         """The sections that list any of these kernels."""
         if len(self.sections) == 1:
             return self.sections
-        found = (each for name in names for alias in aliases(name) for each in self._by_name.get(alias, ()))
-        return sorted(set(found), key=self._order.__getitem__)
+        found = set[Section]().union(*(self._by_name.get(alias, ()) for name in names for alias in aliases(name)))
+        return sorted(found, key=self._order.__getitem__)
 
     @cached_property
     def _order(self) -> dict[Section, int]:

@@ -56,7 +56,7 @@ def analysis(
         options = _with_bundled_options(options, catalogue)
         with _workers(catalogue, jobs, scheduler) as workers:
             schedule = Schedule(catalogue.series, options, workers, progress)
-            logs = expectations.read_logs(catalogue, options)
+            logs = expectations.read_logs(catalogue, options, workers)
             titles = TitleIndex(catalogue.series, catalogue.label)
             offers = make_offers(catalogue.series, logs, titles)
             outcomes = schedule.outcomes(offers)

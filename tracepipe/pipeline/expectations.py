@@ -17,38 +17,30 @@ from tracepipe.matching.pairing import SectionId, section_id
 from tracepipe.model import Finding, SkippedFile
 from tracepipe.names import logged_name, short_names
 from tracepipe.options import Options
+from tracepipe.pipeline.workers import Workers
 from tracepipe.prose import counted, listed
 
+_LOGS_A_TASK = 64
 _PATTERN_HINT = "for a print of your own, pass --log-pattern, such as --log-pattern 'launch: (\\S+)'"
 
 
-def read_logs(catalogue: Catalogue, options: Options) -> list[OfferedLog]:
+def read_logs(catalogue: Catalogue, options: Options, workers: Workers) -> list[OfferedLog]:
     """Adds the text files that hold no launch to the catalogue's skipped ones."""
-    formats = log_formats(options.log_pattern)
     given = [(path, False) for path in options.logs] + ([(options.expect, True)] if options.expect else [])
     logs, locations = [], set()
     for path, is_expected in given:
         source = single_file(path)
         locations.add(source.location)
-        try:
-            log = read_log(source, formats, or_plain=True)
-            if not log.sections:
-                raise UnreadableError("it lists no launch")
-        except UnreadableError as error:
-            hint = "" if is_expected or "UTF-16" in str(error) else f"; {_PATTERN_HINT}"
-            raise TracepipeError(f"no launches can be read from {path}: {error}{hint}") from None
-        for section in log.sections if is_expected else ():
-            section.exact = True
-        logs.append(_offered(log, source, is_given=True, is_for_all=is_expected))
-    for source in catalogue.texts:
-        if source.location in locations:
-            continue
-        try:
-            log = read_log(source, formats)
-        except UnreadableError as error:
-            catalogue.unreadable.append(SkippedFile(source.path, str(error)))
-            continue
-        if log.sections:
+        logs.append(_read_given(path, source, options.log_pattern, is_expected))
+    texts = [source for source in catalogue.texts if source.location not in locations]
+    # A few logs are read here, while the workers read traces.
+    readers = workers if len(texts) > _LOGS_A_TASK else Workers()
+    groups = (texts[first : first + _LOGS_A_TASK] for first in range(0, len(texts), _LOGS_A_TASK))
+    tasks = [readers.submit(_read_texts, group, options.log_pattern) for group in groups]
+    for source, log in zip(texts, (log for result in tasks for log in result()), strict=True):
+        if isinstance(log, SkippedFile):
+            catalogue.unreadable.append(log)
+        elif log.sections:
             logs.append(_offered(log, source, is_given=False, is_for_all=False))
         else:
             catalogue.skipped.append(SkippedFile(source.path, "no launches found in it"))
@@ -114,6 +106,29 @@ def unreadable_findings(files: Sequence[SkippedFile]) -> Iterator[Finding]:
         others = f" So it is with {counted(len(files) - 3, 'more file')}." if len(files) > 3 else ""
         message = f"{places}{others} What it says of the rounds could not be checked: mend it, or take it out."
         yield Finding(kind="damaged", severity="error", message=message)
+
+
+def _read_given(path: str, source: Source, pattern: str | None, is_expected: bool) -> OfferedLog:
+    try:
+        log = read_log(source, log_formats(pattern), or_plain=True)
+        if not log.sections:
+            raise UnreadableError("it lists no launch")
+    except UnreadableError as error:
+        hint = "" if is_expected or "UTF-16" in str(error) else f"; {_PATTERN_HINT}"
+        raise TracepipeError(f"no launches can be read from {path}: {error}{hint}") from None
+    for section in log.sections if is_expected else ():
+        section.exact = True
+    return _offered(log, source, is_given=True, is_for_all=is_expected)
+
+
+def _read_texts(sources: list[Source], pattern: str | None) -> list[Log | SkippedFile]:
+    logs: list[Log | SkippedFile] = []
+    for source in sources:
+        try:
+            logs.append(read_log(source, log_formats(pattern)))
+        except UnreadableError as error:
+            logs.append(SkippedFile(source.path, str(error)))
+    return logs
 
 
 def _offered(log: Log, source: Source, is_given: bool, is_for_all: bool) -> OfferedLog:

@@ -3,13 +3,15 @@
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
+from typing import TypeVar
 
 from tracepipe.catalogue.series import Series
+from tracepipe.files.source import Source
 from tracepipe.matching.offers import Offer
 from tracepipe.options import Options
 from tracepipe.pipeline.batch import Batch, Job, Outcome, analyze_jobs, finished_files
 from tracepipe.pipeline.workers import Workers
-from tracepipe.traces.reader import join, read_range, split
+from tracepipe.traces.reader import join, read_ranges, split
 from tracepipe.traces.trace import Trace
 
 Progress = Callable[[int, int], None]
@@ -19,14 +21,17 @@ _TASKS_PER_WORKER = 16
 _BYTES_PER_FILE = 40_000
 _COMPRESSION_RATIO = 12
 _LARGE_BYTES = 24 << 20
+_SMALLEST_TASK_BYTES = 6 << 20
+_T = TypeVar("_T")
 
 
 def work(series: Series) -> int:
     """A guess at the time that a series takes, as the bytes of plain JSON that would take as long."""
-    return sum(
-        _BYTES_PER_FILE + file.source.size * (1 if file.source.seekable else _COMPRESSION_RATIO)
-        for file in series.files
-    )
+    return sum(_file_work(file.source) for file in series.files)
+
+
+def _file_work(source: Source) -> int:
+    return _BYTES_PER_FILE + source.size * (1 if source.seekable else _COMPRESSION_RATIO)
 
 
 def worthwhile_workers(series: Sequence[Series]) -> int:
@@ -55,43 +60,49 @@ class Schedule:
             batch.add((self._series[index], offers[index]), list(traces))
             self._started.extend(islice(self._readings, 1))
             (outcomes[index],) = batch.finish()
+        small = [(index, size) for index, size in enumerate(self._work) if index not in outcomes]
+        goal = max(self._total // (self._workers.count * _TASKS_PER_WORKER), _SMALLEST_TASK_BYTES)
         tasks = [
-            (indexes, self._workers.submit(analyze_jobs, self._jobs(indexes, offers), self._options))
-            for indexes in self._groups([index for index in range(len(self._series)) if index not in outcomes])
+            (indexes, size, self._workers.submit(analyze_jobs, self._jobs(indexes, offers), self._options))
+            for indexes, size in _grouped(small, goal)
         ]
-        for indexes, result in tasks:
+        for indexes, size, result in tasks:
             outcomes.update(zip(indexes, result(), strict=True))
-            self._advance(sum(self._work[index] for index in indexes))
+            self._advance(size)
         return [outcomes[index] for index in range(len(self._series))]
 
     def _jobs(self, indexes: list[int], offers: Sequence[Offer]) -> list[Job]:
         return [(self._series[index], offers[index]) for index in indexes]
 
-    def _groups(self, indexes: list[int]) -> Iterator[list[int]]:
-        goal = max(self._total // (self._workers.count * _TASKS_PER_WORKER), _LARGE_BYTES // 4)
-        group, size = [], 0
-        for index in indexes:
-            group.append(index)
-            size += self._work[index]
-            if size >= goal or index == indexes[-1]:
-                yield group
-                group, size = [], 0
-
     def _start_reading(self, index: int) -> tuple[Batch, Iterator[Trace]]:
         batch = Batch(self._options)
-        sources = [file.source for file in finished_files(self._series[index])]
-        reads = deque(
-            deque(self._workers.submit(read_range, span, batch.marker) for span in split(each)) for each in sources
+        files = [(file.source, split(file.source)) for file in finished_files(self._series[index])]
+        spans = [(span, _file_work(source) // len(own)) for source, own in files for span in own]
+        tasks = deque(
+            (self._workers.submit(read_ranges, group, batch.marker), size)
+            for group, size in _grouped(spans, _SMALLEST_TASK_BYTES)
         )
-        step = self._work[index] // max(1, sum(map(len, reads)))
 
-        def parts(pending: deque[Callable[[], Trace | None]]) -> Iterator[Trace | None]:
-            while pending:
-                yield pending.popleft()()
-                self._advance(step)
+        def results() -> Iterator[Trace | None]:
+            while tasks:
+                result, size = tasks.popleft()
+                yield from result()
+                self._advance(size)
 
-        return batch, (join(source, parts(reads.popleft()), batch.sites, batch.marker) for source in sources)
+        parts = results()
+        return batch, (join(source, list(islice(parts, len(own))), batch.sites, batch.marker) for source, own in files)
 
     def _advance(self, size: int) -> None:
         self._done += size
         self._progress(self._done, self._total)
+
+
+def _grouped(sized: Sequence[tuple[_T, int]], goal: int) -> Iterator[tuple[list[_T], int]]:
+    """Items in groups of about `goal` work, so that handing a task over costs little beside doing it."""
+    group, total = [], 0
+    for number, (item, size) in enumerate(sized, 1):
+        group.append(item)
+        total += size
+        if total >= goal or number == len(sized):
+            yield group, total
+            group, total = [], 0

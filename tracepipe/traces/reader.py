@@ -13,6 +13,9 @@ from tracepipe.traces.trace import SiteIndex, Trace
 
 RANGE_BYTES = 16 << 20
 
+# Once glibc has freed a block this large, it stops handing each piece's memory back to the kernel and faulting it in.
+bytes(8 << 20)
+
 
 class Range(Struct, frozen=True):
     """The events between the first boundary after `start` and the first after `stop`, or the end of the file."""
@@ -52,6 +55,10 @@ def read_range(span: Range, marker: re.Pattern[str]) -> Trace | None:
         return None
     between_events = reader.read_events(to_the_end=stop is None)
     return trace if stop is None or (between_events and not trace.spoiled) else None
+
+
+def read_ranges(spans: Iterable[Range], marker: re.Pattern[str]) -> list[Trace | None]:
+    return [read_range(span, marker) for span in spans]
 
 
 def join(source: Source, parts: Iterable[Trace | None], sites: SiteIndex, marker: re.Pattern[str]) -> Trace:
