@@ -14,7 +14,7 @@ import sys
 from pathlib import Path
 
 SAMPLES = Path(__file__).parent.parent / "sample_traces"
-ROPE = SAMPLES / "rope_dropped_kernel"
+ROPE = SAMPLES / "rope"
 LOST_KERNEL = "nvfuser_pointwise_f5_c1_r0_g4"
 
 _LAUNCH = re.compile(r"([?!]?)(~?)([^:/]+)(?::([\d.]+))?(?:/(\d+))?")

@@ -86,7 +86,7 @@ def test_hundreds_of_sound_benchmarks_are_folded(tmp_path):
 
 def test_markdown_has_what_a_ticket_needs(rope):
     text = render(rope, "markdown")
-    for part in ("H100", "CUDA 13.0", "CUPTI 130001", "tracepipe analyze rope_dropped_kernel", "published 304.6 us"):
+    for part in ("H100", "CUDA 13.0", "CUPTI 130001", "tracepipe analyze rope", "published 304.6 us"):
         assert part in text
     assert f"| `{LOST_KERNEL}` | 1 | yes | **MISSING** |  | 48.4 us |" in text
 
@@ -191,3 +191,8 @@ def test_a_round_of_100000_launches_makes_a_small_page(tmp_path):
     assert len(html) < 200_000
     assert "Only the first 50 differences" in html
     assert "Left out: 400 shorter kernels" in html
+
+
+def test_a_long_path_breaks_after_a_slash(tmp_path):
+    write_rounds(tmp_path / ("x" * 50) / ("y" * 50), "a")
+    assert f"\n{'x' * 50}/\n{'y' * 50}\n" in render(analyze(tmp_path))

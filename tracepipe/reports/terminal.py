@@ -1,5 +1,6 @@
 """The report for a terminal, a pipe or a CI log."""
 
+import re
 import textwrap
 from collections.abc import Iterator
 
@@ -68,11 +69,13 @@ class _Printer:
                 padded.append(self._styled(cell, row.tone) if column.kind == "status" else cell)
             text = _GAP.join(padded).rstrip()
             yield self._styled(text, "dim") if row is rows[0] else text
-            yield from self._wrapped(row.note, " " * min(widths[0] + len(_GAP), _NARROWEST_NAME))
+            yield from self._wrapped(row.note, " " * min(widths[0] + len(_GAP), self._width // 3))
 
     def _wrapped(self, text: str, indent: str = "", hanging: str = "") -> list[str]:
+        room = self._width - len(indent + hanging)
+        # A path too long for a line breaks after a slash, and not in the middle of a name.
         return textwrap.wrap(
-            printable(text),
+            re.sub(rf"(?<!\S)(?=\S{{{room + 1}}})\S{{1,{room - 1}}}/", r"\g<0> ", printable(text)),
             self._width,
             initial_indent=indent,
             subsequent_indent=indent + hanging,
