@@ -94,9 +94,9 @@ def sound_benchmarks(out):
         pytest.param(lambda x, double: lambda: (double(x), double(x[:0])), True, id="triton with an empty grid"),
         pytest.param(lambda x, double: compiled_before_recording(x), True, id="compiled"),
         pytest.param(
-            lambda x, double: compiled_before_recording(x, options={"use_static_cuda_launcher": False}),
+            lambda x, double: partial(torch.compile(lambda x: double(x).neg()), x),
             True,
-            id="compiled for triton's launcher",
+            id="triton inside compiled code",
         ),
         pytest.param(
             lambda x, double: compiled_before_recording(x, mode="reduce-overhead"), False, id="compiled graph"
@@ -116,6 +116,9 @@ def test_rounds_are_complete_and_equal_torchs_own_total(tmp_path, x, double, pro
     totals = [round_.device_ns for round_ in benchmark.complete_rounds]
     assert totals == [round(table_total_ns(profiler)) for profiler in profilers]
     assert ("log" in benchmark.witnesses) == is_logged
+    if is_logged:
+        triton = [kernel for kernel in benchmark.kernels if kernel.name.startswith(("triton_", "double_kernel"))]
+        assert sum(round_.listed_ns for round_ in benchmark.rounds) == sum(kernel.total_ns for kernel in triton)
     assert benchmark.environment.gpu == torch.cuda.get_device_name()
     assert benchmark.gb_per_s == x.nbytes / benchmark.time_ns
 
@@ -202,6 +205,7 @@ def test_launches_during_capture_are_not_logged(tmp_path, x, double, recorded):
 
 def test_pytest_rounds_are_sound_and_equal_a_profiling_timers_own(tmp_path, python):
     options = ["-k", "not broken", "--tracepipe=out", "--benchmark-json=out/results.json"]
+    (tmp_path / "out").mkdir()
     result = python(tmp_path, "-m", "pytest", "harness.py", *options, DEVICE="cuda")
 
     assert result.returncode == 0, result.stdout

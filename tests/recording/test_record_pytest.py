@@ -81,7 +81,7 @@ def test_without_the_flag_nothing_heavy_is_imported_or_changed(tmp_path, python)
         "    assert 'tracepipe.recording.pytest_plugin' in sys.modules\n"
         "    assert not {'torch', 'numpy', 'msgspec', 'polars'} & sys.modules.keys()\n"
     )
-    result = python(tmp_path, *PYTEST)
+    result = python(tmp_path, *PYTEST, "-p", "tracepipe", "-p", "benchmark", PYTEST_DISABLE_PLUGIN_AUTOLOAD="1")
     assert result.returncode == 0, result.stdout
     assert "= tracepipe =" not in result.stdout
 
