@@ -76,8 +76,9 @@ def test_a_secret_reaches_no_output(tmp_path):
 
 def test_host_names_in_file_names_stay_out(tmp_path):
     for pid in (41, 42):
-        write_trace(tmp_path / f"run/{SECRET}_{pid}.1700000000000.pt.trace.json", events("a ?b"))
-    (tmp_path / f"run/{SECRET}_42.1700000000001.pt.trace.json").write_text("{")
+        write_trace(tmp_path / f"run/gpu_01.{SECRET}_{pid}.1700000000000.pt.trace.json", events("a ?b"))
+    (tmp_path / f"run/gpu_01.{SECRET}_42.1700000000001.pt.trace.json").write_text("{")
+    (tmp_path / f"run/{SECRET}.log").write_text("launching kernels, a", encoding="utf-16")
     (tmp_path / f"run/events.out.{SECRET}").touch()
     (tmp_path / f"run/trace_host_{SECRET}_.ndjson").write_text('{"name": "a"}\n{"name": "b"}\n')
     analyze(tmp_path / "run", bundle=tmp_path / "t.zip")

@@ -13,6 +13,7 @@ LAYOUTS = {
     "bare numbers from 0": (["t_0.json", "t_1.json"], {("t", None): [0, 1]}),
     "sizes": (["gemm_1024.json", "gemm_2048.json"], {("gemm_1024", None): [0], ("gemm_2048", None): [0]}),
     "a stride": (["x/iter10.json", "x/iter20.json", "x/iter30.json"], {("x", None): [10, 20, 30]}),
+    "bursts": ([f"x/step_{n}.json" for n in (0, 1, 100, 101)], {("x", None): [0, 1, 100, 101]}),
     "ranks": (["x/rank0_round_0.json", "x/rank1_round_0.json"], {("x", 0): [0], ("x", 1): [0]}),
     "rank folders": (["x/rank0/round_0.json", "x/rank1/round_0.json"], {("x", 0): [0], ("x", 1): [0]}),
     "one worker": ([f"x/host_41.170000000000{n}.pt.trace.json" for n in (0, 1)], {("x", None): [0, 1]}),
@@ -51,10 +52,11 @@ def test_a_hole_and_a_leftover_are_unfinished(tmp_path):
 def test_other_files_are_skipped_and_listed(tmp_path):
     write_rounds(tmp_path, "a")
     (tmp_path / "config.json").write_text('{\n"size": 3\n}')
+    (tmp_path / "warnings.json").write_text("[]\n")
     (tmp_path / "notes.txt").write_text("nothing to see")
     (tmp_path / "round_0.json.gz").write_bytes(gzip.compress((tmp_path / "round_0.json").read_bytes()))
     report = analyze(tmp_path)
-    assert [each.path for each in report.skipped] == ["config.json", "notes.txt", "round_0.json.gz"]
+    assert [each.path for each in report.skipped] == ["config.json", "notes.txt", "round_0.json.gz", "warnings.json"]
     assert (gist(report), len(report.benchmarks[0].rounds)) == ([], 1)
 
 
@@ -87,3 +89,9 @@ def test_ranks_are_held_against_each_other(tmp_path):
     ]
     assert "ncclAllReduce holds 85.0 us" in report.finding_list[0].message
     assert "rank 0 likely waited" in report.finding_list[0].message
+
+
+def test_ranges_that_launched_nothing_are_owned_up_to(tmp_path):
+    ranges = [event("user_annotation", f"round {n}", 990 + 1000 * n, 900) for n in range(5)]
+    (finding,) = analyze(write_trace(tmp_path / "trace.json", ranges + events("a a"))).finding_list
+    assert (finding.severity, "2 marked ranges" in finding.message) == ("info", True)

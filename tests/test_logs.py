@@ -152,3 +152,25 @@ def test_a_mangled_log_is_read_or_refused(tmp_path, seed):
         except UnreadableError:
             continue
         assert all(all(launches(each)) for each in found)
+
+
+def test_numbered_lines_are_no_ranks(tmp_path):
+    (section,) = sections(tmp_path, "".join(f"{n % 3}: {printed(name)}" for n, name in enumerate("abc" * 4)))
+    assert (section.rank, launches(section)) == (None, list("abc" * 4))
+    in_step = "".join(f"{rank}: {printed(name)}" for name in "abc" for rank in range(8))
+    assert [launches(each) for each in sections(tmp_path, in_step)] == [list("abc")] * 8
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "scale",
+        "scale<float, 4>",
+        "(anonymous namespace)::scale((anonymous namespace)::Tensor<float, 4>)",
+        "void k<f(int)::{lambda()#1}::operator()() const::{lambda(int)#2}, (Mode)0, g<int> >(int, char*)",
+        "std::enable_if<((4)>(2))&&((1)<(2)), void>::type scale<int>(float*)",
+    ],
+)
+def test_what_follows_a_name_is_no_part_of_it(tmp_path, name):
+    (section,) = sections(tmp_path, f"launching kernels, {name} token=secret (from <here>)\n")
+    assert launches(section) == [name]

@@ -46,6 +46,39 @@ CASES = {
     "two graphs are not held against each other": (["[a,b,c] [a,b]"] * 3, {}, [], 90),
     "spill-over": (["!d a b", "a b"], {}, [("spillover", "warning", [0], "d")], 30),
     "a first launch whose call was not recorded": (["!a b c"] * 2, {"log": "a b c " * 2}, [], 60),
+    "most replays lost most of their head": (
+        ["[a,b,c,d]"] + ["[d]"] * 3,
+        {},
+        [("unrecorded", "error", [1, 2, 3], "a")],
+        100,
+    ),
+    "no calls: most rounds lost most of their head": (
+        ["a b c d"] + ["d"] * 3,
+        {"calls": False},
+        [("unrecorded", "error", [1, 2, 3], "a")],
+        100,
+    ),
+    "a smaller graph in every round": (["[a,b,c,d] " * 8 + "[a,b,c]"] * 2, {}, [], 860),
+    "two odd replays among many": (["[c,d] " * 2 + "[a,b,c,d] " * 20], {}, [("unrecorded", "error", [0], "a")], None),
+    "one short round condemns no other": (
+        ["d a"] * 4 + ["a"],
+        {"log": "a " * 5},
+        [("no_launch", "warning", [4], "d"), ("unlisted", "warning", [0, 1, 2, 3], "d")],
+        50,
+    ),
+    "rounds without calls outvote nobody": (
+        ["a b c", "!b !c", "!b !c"],
+        {},
+        [("unrecorded", "error", [1, 2], "a")],
+        60,
+    ),
+    "only the first call was lost": (["a b c", "!a b c", "!a b c"], {}, [], 60),
+    "a log does not turn a loss into an extra": (
+        ["d a", "a", "a"],
+        {"log": "a " * 3, "calls": False},
+        [("unrecorded", "error", [1, 2], "d"), ("unlisted", "warning", [0], "d")],
+        50,
+    ),
     "a copy of no bytes": (["a ?~copy b"] * 2, {}, [], 30),
     "a lost copy": (["a ~copy", "a ?~copy"], {}, [("unrecorded", "error", [1], "Memcpy DtoD (Device -> Device)")], 15),
 }
@@ -140,3 +173,22 @@ def test_the_message_gives_evidence_effect_cause_and_remedy(tmp_path):
         "50% too low; the estimate is 60.0 us. It likely ended after the profiler stopped: synchronise every device "
         "before the end of a round."
     )
+
+
+@pytest.mark.parametrize(
+    ("logged", "other", "title"),
+    [("test_x[dim=-1]", "test_x[dim=1]", "t.py::test_x[dim=-1]"), ("fwd/test_x", "bwd/test_x", "fwd.py::test_x")],
+)
+def test_a_section_is_not_forced_on_a_benchmark_of_a_like_name(tmp_path, logged, other, title):
+    write_rounds(tmp_path / logged, "a", "a")
+    write_rounds(tmp_path / other, "b", "b")
+    (tmp_path / "pytest.log").write_text(f"{title} {printed('a a')}")
+    assert gist(analyze(tmp_path)) == []
+
+
+def test_hundreds_of_logs_may_list_the_same_kernels(tmp_path):
+    for number in range(260):
+        write_rounds(tmp_path / f"shape{number}x", "a b")
+        (tmp_path / f"shape{number}x.log").write_text(printed("a b c" if number == 259 else "a b"))
+        (tmp_path / f"copy{number}x.log").write_text(printed("a b"))
+    assert [(each.kind, each.benchmark) for each in analyze(tmp_path).finding_list] == [("missing", "shape259x")]

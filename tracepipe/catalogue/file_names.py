@@ -93,10 +93,20 @@ def holes(numbers: Iterable[int]) -> list[int]:
     stride = min(steps)
     absent = (ordered[-1] - ordered[0]) // stride + 1 - len(ordered)
     is_common = steps[stride] * 2 > steps.total() or absent < len(ordered)
-    if not is_common or any(step % stride for step in steps):
+    if not is_common or any(step % stride for step in steps) or _are_bursts(ordered, stride):
         return []
     skipped = (number for before, after in pairwise(ordered) for number in range(before + stride, after, stride))
     return list(islice(skipped, _MOST_HOLES))
+
+
+def _are_bursts(ordered: list[int], stride: int) -> bool:
+    """Whether the numbers come in like runs, as a profiler's schedule gives them: often, or far apart."""
+    starts = [0, *(index for index in range(1, len(ordered)) if ordered[index] - ordered[index - 1] > stride)]
+    lengths = {stop - start for start, stop in pairwise([*starts, len(ordered)])}
+    periods = {ordered[after] - ordered[before] for before, after in pairwise(starts)}
+    if len(lengths) != 1 or len(periods) != 1 or lengths == {1}:
+        return False
+    return len(starts) > 3 or min(periods) > 4 * min(lengths) * stride
 
 
 def _take(token: re.Pattern[str], stem: str) -> tuple[str, str]:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from tracepipe.catalogue.series import Series
 
-DEFAULT_WORKER = re.compile(r".+?_[0-9]+(?=$|\.)")
+DEFAULT_WORKER = re.compile(r".+_[0-9]+(?=$|\.)")
 """torch's `<host>_<pid>`, which differs in every run."""
 
 

@@ -35,6 +35,8 @@ def sniff(source: Source, is_json: bool) -> Content | str:
     head = _head(source).removeprefix(codecs.BOM_UTF8)
     if reason := foreign_format(head, path):
         return reason
+    if b"".join(head.split()) == b"[]":
+        return "JSON that is no trace"
     is_object = head.lstrip().startswith(b"{")
     if (is_object and b'"traceEvents"' in head) or _EVENT_ARRAY.match(head):
         return Content.TRACE

@@ -7,16 +7,19 @@ from collections.abc import Iterable, Sequence
 from tracepipe.catalogue.series import Series
 
 _WORD = re.compile(r"[^\W_]+")
+_SOURCE_SUFFIX = re.compile(r"[._]py(?=[\W_])")
 
 
 class TitleIndex:
-    """Finds series by name, ignoring punctuation, though `[1_28]` and `[12_8]` are told apart where both exist."""
+    """Finds series by name, ignoring punctuation, though `[-1]` and `[1]` are told apart where both exist."""
 
     def __init__(self, series: Sequence[Series], label: str) -> None:
         self._by_words: dict[tuple[str, ...], set[int]] = defaultdict(set)
+        self._by_name: dict[str, set[int]] = defaultdict(set)
         for index, each in enumerate(series):
             for name in _names(each, label):
-                self._by_words[tuple(_WORD.findall(name))].add(index)
+                self._by_name[name].add(index)
+                self._by_words[_words(name)].add(index)
         self._by_words.pop((), None)
         self._by_letters: dict[str, list[tuple[str, ...]]] = defaultdict(list)
         for words in self._by_words:
@@ -25,9 +28,8 @@ class TitleIndex:
     def find(self, title: str) -> set[int]:
         """The indexes of the series that a pytest node id, or a plain name, may mean."""
         for candidate in _shorter_forms(title):
-            words = tuple(_WORD.findall(candidate))
-            if words in self._by_words:
-                return self._by_words[words]
+            if (words := _words(candidate)) in self._by_words:
+                return self._by_name.get(candidate) or self._by_words[words]
             alike = self._by_letters.get("".join(words), ())
             if len(alike) == 1 and (len(alike[0]) == 1 or _numbers(alike[0]) == _numbers(words)):
                 return self._by_words[alike[0]]
@@ -47,6 +49,10 @@ def _shorter_forms(title: str) -> Iterable[str]:
     yield title
     for separator in re.finditer(r"::|/|\.(?!py)", path):
         yield path[separator.end() :] + bracket + parameters
+
+
+def _words(name: str) -> tuple[str, ...]:
+    return tuple(_WORD.findall(_SOURCE_SUFFIX.sub("", name)))
 
 
 def _numbers(words: tuple[str, ...]) -> list[str]:

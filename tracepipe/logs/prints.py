@@ -7,16 +7,29 @@ from tracepipe.logs.listing import Listing, LogFormat, as_names
 
 _LINE = re.compile(r"launching kernels,(.*)")
 _MANGLED = re.compile(r"_Z[\w$.]+")
-_SIGNATURE = re.compile(r"(?:void |std::|\(anonymous namespace\)::|[A-Za-z_][\w:]*[<(]).*[>)]")
+_SIGNATURE = re.compile(r"void |\(anonymous namespace\)::|[A-Za-z_][\w:]*(?:<|\()")
 _IDENTIFIER = re.compile(r"[A-Za-z_][\w$.:]*")
+_BRACKET = re.compile(r"[<>()]")
 
 
 @lru_cache(1 << 16)
 def leading_name(text: str) -> str:
     """The kernel name that the text starts with, and nothing else of the line."""
     text = text.strip()
-    match = _MANGLED.match(text) or _SIGNATURE.match(text) or _IDENTIFIER.match(text)
-    return match[0] if match else ""
+    if not (match := _MANGLED.match(text)) and _SIGNATURE.match(text) and (end := _signature_end(text)):
+        return text[:end]
+    return match[0] if (match := match or _IDENTIFIER.match(text)) else ""
+
+
+def _signature_end(text: str) -> int | None:
+    """Where the brackets close and nothing of a C++ name follows. In parentheses, `<` and `>` may be operators."""
+    parentheses = angles = 0
+    for bracket in _BRACKET.finditer(text):
+        parentheses += (bracket[0] == "(") - (bracket[0] == ")")
+        angles += 0 if parentheses else (bracket[0] == "<") - (bracket[0] == ">")
+        if parentheses == angles == 0 and not text.startswith(("::", "("), bracket.end()):
+            return bracket.end()
+    return None
 
 
 def _parse(picked: list[str]) -> list[Listing]:

@@ -4,6 +4,7 @@ import codecs
 import io
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from tracepipe.errors import UnreadableError
 from tracepipe.files.source import Source, chunks
@@ -46,15 +47,25 @@ def rank_runs(block: str) -> Iterator[tuple[int | None, str, int]]:
     if ":" not in block or not any(sign.search("\n" + block) for sign in _SIGNS_OF_RANKS):
         yield None, block, 0
         return
-    for offset, line in enumerate(block[:-1].split("\n")):
+    lines = block[:-1].split("\n")
+    is_numbered = _is_numbered(lines)
+    for offset, line in enumerate(lines):
         rank = None
         if "<std" in line and (tag := _MPI_TAG.search(line)):
             rank, line = tag[1], _MPI_TAG.sub("", line)  # a tag can land in the middle of a line
-        if label := _LINE_LABEL.match(line):
+        if (label := _LINE_LABEL.match(line)) and not (label[2] and is_numbered):
             rank, line = label[1] or label[2], line[label.end() :]
         if "]:" in line and (tag := _TORCH_TAG.search(line)):
             rank, line = tag[1], line[: tag.start()] + line[tag.end() :]
         yield None if rank is None else int(rank), line + "\n", offset
+
+
+def _is_numbered(lines: list[str]) -> bool:
+    """Whether labels such as `3: ` count different lines, where srun's name ranks that print the same ones."""
+    labels = (_LINE_LABEL.match(line) for line in lines[:1000])
+    numbered = [(int(label[2]), label.string[label.end() :]) for label in labels if label and label[2]]
+    counting = sum(after == before + 1 and text != previous for (before, previous), (after, text) in pairwise(numbered))
+    return counting > 0.6 * len(numbered)
 
 
 def _last_line_start(text: str) -> int:

@@ -51,9 +51,12 @@ class Family:
         self.places += variant.places
         return True
 
-    def is_mostly_there(self, variant: Variant) -> bool:
-        """Whether the variant is plausibly a loss. A much shorter list that recurs is likelier to be other work."""
-        return 2 * self.lacks(variant) <= self.launches.total() or len(variant.places) == 1 or len(self.members) > 1
+    def is_loss(self, variant: Variant) -> bool:
+        """A much shorter list that recurs is likelier to be other work, unless it is the whole list less its head."""
+        if 2 * self.lacks(variant) <= self.launches.total() or len(variant.places) == 1 or len(self.members) > 1:
+            return True
+        tail = self.whole[len(self.whole) - len(variant.entries) :]
+        return [(each.key, each.grid) for each in tail] == [(each.key, each.grid) for each in variant.entries]
 
 
 class Variants:

@@ -85,6 +85,7 @@ class _Fitter:
         self.rounds = sum(len(shape.rounds) for shape in shapes)
 
     def fit(self) -> Fit:
+        """An exact list as it is; else the unit that repeats, unless the rounds show another reading to be right."""
         whole = _Unit(self.script.sequence, 0, 0)
         if self.section.round is not None:
             return self._same_for_all(whole, 1)

@@ -9,6 +9,10 @@ from tracepipe.matching.mending import missing
 from tracepipe.matching.shapes import Entry, Shape
 from tracepipe.traces.table import Origin
 
+_RARE, _VERY_RARE = 3, 8
+"""Whole replays for each odd one."""
+_LITTLE = 0.1
+
 Replay = tuple[int, int, Variant | None]
 """Where a graph launch's entries start and stop, and their variant unless nothing of it was recorded."""
 
@@ -68,14 +72,24 @@ def _same_graph(family: Family, variant: Variant) -> bool:
     if (graph := variant.entries[0].graph) and family.whole[0].graph:
         return graph == family.whole[0].graph
     per_round = Counter(round_ for round_, _, _ in variant.places)
-    is_steady = len({per_round[round_] for round_, _, _ in family.places + variant.places}) == 1
+    is_in_every_round = len({per_round[round_] for round_, _, _ in family.places + variant.places}) == 1
     slots = {place[1:] for place in variant.places}
-    if not is_steady and any(place[1:] in slots for place in family.places):
-        return family.is_mostly_there(variant)  # it stands where other rounds have the fuller list
-    is_rare = 3 * len(variant.places) <= len(family.places) and not _is_periodic(variant)
-    if is_rare and len(variant.places) == 1 and len(family.places) >= 8 and _is_cut_off(family, variant):
+    if not is_in_every_round and any(place[1:] in slots for place in family.places):
+        return family.is_loss(variant)  # it stands where other rounds have the fuller list
+    if is_in_every_round and len(per_round) > 1 and len(slots) * len(per_round) == len(variant.places):
+        return False  # every round replays it at the same places
+    return _is_odd_replay(family, variant)
+
+
+def _is_odd_replay(family: Family, variant: Variant) -> bool:
+    """Whether it is a rare one among many replays, and lacks little or is the only other graph of its round."""
+    rarity = len(family.places) / len(variant.places)
+    if rarity < _RARE or _is_periodic(variant):
+        return False
+    if family.lacks(variant) <= max(1, len(family.whole) * _LITTLE):
         return True
-    return is_rare and family.lacks(variant) <= max(1, len(family.whole) // 10)
+    round_, _, launches = variant.places[0]
+    return rarity >= _VERY_RARE and sum(place[0] == round_ for place in family.places + variant.places) == launches
 
 
 def _is_periodic(variant: Variant) -> bool:
@@ -83,9 +97,3 @@ def _is_periodic(variant: Variant) -> bool:
     first_round, _, launches = variant.places[0]
     ordinals = sorted(ordinal for round_, ordinal, _ in variant.places if round_ == first_round)
     return {(after - before) * len(ordinals) for before, after in pairwise(ordinals)} == {launches}
-
-
-def _is_cut_off(family: Family, variant: Variant) -> bool:
-    """Whether it is the one odd launch of a round that replays nothing but this graph, back to back."""
-    round_, _, launches = variant.places[0]
-    return sum(place[0] == round_ for place in family.places) == launches - 1

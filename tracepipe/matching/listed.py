@@ -9,6 +9,7 @@ from tracepipe.matching.fitting import Expected
 from tracepipe.matching.mending import mend
 from tracepipe.matching.pairing import LaunchList
 from tracepipe.matching.shapes import Counts, Entry, Shape, excess
+from tracepipe.matching.spill import reclaim_from_log
 from tracepipe.names import aliases, spelling
 from tracepipe.traces.table import Origin
 
@@ -37,7 +38,7 @@ def mend_from_logs(shapes: list[Shape], launch_lists: list[LaunchList]) -> tuple
         scope = {key for expected in set(covered.values()) for key in wanted[expected]}
         for shape, expected in covered.items():
             if shape.spilled:
-                _reclaim_spilled(shape, [keys[name] for name in expected.names], wanted[expected])
+                reclaim_from_log(shape, [keys[name] for name in expected.names], wanted[expected])
         if all(shape.counts == wanted[expected] for shape, expected in covered.items()):
             continue
         is_closed = not any(each.partial for each in launch_lists)
@@ -45,7 +46,7 @@ def mend_from_logs(shapes: list[Shape], launch_lists: list[LaunchList]) -> tuple
             shape: _surplus(shape, wanted[expected], scope, listed.keys if is_closed else None)
             for shape, expected in covered.items()
         }
-        steady = _steady(surplus)
+        steady = _steady(surplus, scope)
         if sum(len(shape.rounds) for shape in covered) < 2 and is_closed:
             steady = {key: count for key, count in steady.items() if key not in scope or _beside_graph(covered)}
         listed.unlisted.update(steady if is_closed else {})
@@ -86,23 +87,6 @@ def _split(shape: Shape, launch_lists: list[LaunchList]) -> list[Shape]:
     return [shape] if len(groups) == 1 else [shape.for_rounds(rounds) for rounds in groups.values()]
 
 
-def _reclaim_spilled(shape: Shape, expected: list[str], wanted: Counts) -> None:
-    """An event before the first call is no spill-over if it fills a hole at the head of the list."""
-    lacking = excess(wanted, shape.counts)
-    holes = sum(lacking.values()) - shape.gaps.get(Origin.KERNEL_GAP, 0)
-    head = Counter(expected[: sum(lacking.values())]) & Counter(lacking)
-    kept = len(shape.spilled)
-    for index in reversed(range(len(shape.spilled))):
-        key = shape.spilled[index].key
-        if holes <= 0 or (key in wanted and not head[key]):
-            break
-        if key in wanted:
-            head[key] -= 1
-            holes, kept = holes - 1, index
-    shape.update(shape.spilled[kept:] + shape.entries)
-    shape.spilled = shape.spilled[:kept]
-
-
 def _surplus(shape: Shape, wanted: Counts, scope: set[str], all_listed: set[str] | None) -> Counts:
     """Launches beyond the list. Kernels that no log names are among them unless `all_listed` is None; copies never."""
     others = set()
@@ -111,16 +95,20 @@ def _surplus(shape: Shape, wanted: Counts, scope: set[str], all_listed: set[str]
     return {key: count for key, count in excess(shape.counts, wanted).items() if key in scope or key in others}
 
 
-def _steady(surplus: dict[Shape, Counts]) -> Counts:
-    """The surplus that every round has, or has a gap for. Without calls any round may hide a gap, so most will do."""
-    working = [shape for shape in surplus if not shape.is_empty]
-    has_calls = any(shape.has_calls for shape in working)
+def _steady(surplus: dict[Shape, Counts], scope: set[str]) -> Counts:
+    """The surplus that belongs to the work. Were it only what all rounds have, a short one would condemn the whole."""
+    working = sorted((shape for shape in surplus if not shape.is_empty), key=lambda shape: shape.rounds[0])
+    rounds = [shape for shape in working for _ in shape.rounds]
+    with_calls = [shape for shape in rounds if shape.has_calls and Origin.GRAPH_GAP not in shape.gaps]
     steady = {}
     for key in {key for shape in working for key in surplus[shape]}:
-        count = median_low([surplus[shape].get(key, 0) for shape in working for _ in shape.rounds])
-        for shape in working if has_calls else ():
-            if Origin.GRAPH_GAP not in shape.gaps:
-                count = min(count, surplus[shape].get(key, 0) + shape.gaps.get(Origin.KERNEL_GAP, 0))
+        counts = [surplus[shape].get(key, 0) for shape in rounds]
+        count = median_low(counts)
+        if with_calls:  # three rounds in four must have it, or a gap for it
+            possible = [surplus[shape].get(key, 0) + shape.gaps.get(Origin.KERNEL_GAP, 0) for shape in with_calls]
+            count = min(count, sorted(possible)[len(possible) // 4])
+        elif key not in scope:  # any round may hide a gap, so the first will do, or any two
+            count = max(counts[0], *sorted(counts)[-2:-1], 0)
         if count:
             steady[key] = count
     return steady

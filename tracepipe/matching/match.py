@@ -11,6 +11,7 @@ from tracepipe.matching.offers import Offer
 from tracepipe.matching.pairing import Pairing, pair
 from tracepipe.matching.peers import mend_from_peers
 from tracepipe.matching.shapes import Entry, Shape
+from tracepipe.matching.spill import reclaim_from_peers
 from tracepipe.model import Witness
 from tracepipe.options import Ignored
 from tracepipe.traces.table import Origin
@@ -34,6 +35,7 @@ class Match(Struct):
 
 
 def match(shapes: list[Shape], offer: Offer, rank: int | None, numbers: Sequence[int], ignored: Ignored) -> Match:
+    reclaim_from_peers(shapes)
     replays_compared = mend_graphs(shapes)
     name_gaps(shapes)
     pairing = pair(offer, shapes, rank, numbers)

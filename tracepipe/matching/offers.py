@@ -71,17 +71,21 @@ def make_offers(series: Sequence[Series], logs: Sequence[OfferedLog], titles: Ti
             below[folder].append(index)
 
     for folder in sorted(by_folder, key=lambda folder: (folder is not None, -len(folder or ""))):
-        audience, unclaimed = set(below[folder]), []
+        audience, unclaimed, likely = set(below[folder]), [], defaultdict(list)
         for offered in by_folder[folder]:
             offered.audience = below[folder]
             for section in offered.log.sections:
                 named = audience if offered.is_for_all else audience & titles.find(section.title or offered.stem)
-                # A file that is merely called like its folder may be any program's output.
+                # A file that is merely called like its folder may be any program's output, so it only goes first.
                 if not (section.title or offered.is_for_all):
-                    named = {index for index in named if series[index].stem == offered.stem}
+                    namesakes, named = named, {index for index in named if series[index].stem == offered.stem}
+                    for index in namesakes - named:
+                        likely[index].append(section)
                 for index in named:
                     offers[index].own.append(section)
                 unclaimed += [] if named else [section]
+        for index, sections in likely.items():
+            offers[index].pools.append(Pool(sections))
         if unclaimed:
             pool = Pool(unclaimed)
             for index in audience:

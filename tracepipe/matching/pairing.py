@@ -58,7 +58,7 @@ def pair(offer: Offer, shapes: list[Shape], rank: int | None, numbers: Sequence[
 def _choose(
     sections: list[Section], shapes: list[Shape], rank: int | None, numbers: Sequence[int], is_own: bool
 ) -> tuple[list[Section], list[Fit]]:
-    """The sections that fit, and the fits to use."""
+    """The sections that fit, and the fits to use. If `is_own`, the best is used however badly it fits."""
     of_rank = [section for section in sections if rank is None or section.rank in (rank, None)]
     if any(section.round is not None for section in of_rank):
         fits = _fits_by_round(of_rank, shapes, numbers)
@@ -66,23 +66,23 @@ def _choose(
         best = max((each.is_plausible for each in fits), default=False)
         return (of_rank, fits) if is_own or best or (seen and 2 * seen >= size) else ([], [])
 
-    shared: Counts | None = {} if sum(section.exact for section in of_rank) > 1 else None
-    fits = [fit(section, shapes, shared if section.exact else None) for section in of_rank or sections]
+    are_graphs = sum(section.exact for section in of_rank) > 1
+    fits = [fit(section, shapes, {} if are_graphs and section.exact else None) for section in of_rank or sections]
     if not of_rank:  # a launcher's label may be the local rank, but another rank's list must not raise an alarm
-        fits, is_own = [each for each in fits if not each.misfit and each.section.round is None], False
-    if len(fits) > 1:
-        fits.sort(key=lambda each: (not each.is_plausible, each.section.rank != rank, *_preference(each, shared)))
+        fits = [each for each in fits if not each.misfit and each.section.round is None]
+
+    def preference(each: Fit) -> tuple[bool, bool, float, int]:
+        """Of several graphs, the most complete comes first; of other sections, the nearest."""
+        distance = 1 - each.seen / each.size if are_graphs else each.misfit
+        return not each.is_plausible, each.section.rank != rank, distance, -each.seen
+
+    fits.sort(key=preference)
     plausible = [each for each in fits if each.is_plausible]
-    chosen = fits[:1] if is_own else plausible[:1]
+    chosen = fits[:1] if is_own and of_rank else plausible[:1]
     for each in fits[1:] if chosen else ():
         if addition := _addition(each, chosen, shapes):
             chosen.append(addition)
     return [each.section for each in plausible + chosen], chosen
-
-
-def _preference(each: Fit, shared: Counts | None) -> tuple[float, int]:
-    """Of several graphs, the most complete comes first; of other sections, the nearest."""
-    return (each.misfit if shared is None else 1 - each.seen / each.size), -each.seen
 
 
 def _addition(candidate: Fit, chosen: list[Fit], shapes: list[Shape]) -> Fit | None:

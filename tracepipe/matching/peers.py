@@ -15,7 +15,7 @@ def mend_from_peers(shapes: list[Shape], ignored: Ignored) -> list[list[Shape]]:
     if len(shapes) < 2:
         return [shapes]
     working = [shape for shape in shapes if not shape.is_empty]
-    if not any(shape.has_calls for shape in working):
+    if not all(shape.has_calls for shape in working):
         _mend_to_unions(working, ignored)
     counts = {shape: _timed(shape, ignored) for shape in shapes}
     voters = [shape for shape in working if Origin.GRAPH_GAP not in shape.gaps] or working
@@ -64,9 +64,12 @@ def _reference(groups: list[list[Shape]], counts: dict[Shape, Counts]) -> list[S
 
 
 def _mend_to_unions(shapes: list[Shape], ignored: Ignored) -> None:
-    """For traces without calls."""
+    """Mends the rounds without calls. Those with calls have their say, but answer to their calls."""
     variants = Variants()
-    found = {shape: variants.find([entry for entry in shape.expected if not ignored(entry.name)]) for shape in shapes}
+    found = {
+        shape: variants.find([entry for entry in shape.expected if entry.key and not ignored(entry.name)])
+        for shape in shapes
+    }
     for shape, variant in found.items():
         variant.places += [(round_, 0, 1) for round_ in shape.rounds]
     families = find_families(variants, _same_work)
@@ -74,7 +77,7 @@ def _mend_to_unions(shapes: list[Shape], ignored: Ignored) -> None:
         _drop_one_offs(family)
     for shape, variant in found.items():
         family = families[variant]
-        if family.launches != variant.launches:
+        if family.launches != variant.launches and not shape.has_calls:
             wanted, own = by_key(family.launches), by_key(variant.launches)
             mend(shape, family.whole, excess(wanted, own), excess(own, wanted), "rounds")
 
@@ -84,7 +87,7 @@ def _same_work(family: Family, variant: Variant) -> bool:
         return False
     ratios = {variant.launches[launch] / count for launch, count in family.launches.items()}
     is_fewer_iterations = len(family.launches) > 1 and len(ratios) == 1 and max(ratios) <= 0.75
-    return not is_fewer_iterations and family.is_mostly_there(variant)
+    return not is_fewer_iterations and family.is_loss(variant)
 
 
 def _drop_one_offs(family: Family) -> None:

@@ -67,7 +67,8 @@ def analysis(
             for benchmark, _ in outcomes[index].benchmarks:
                 benchmark.published_ns, benchmark.params = published.time_ns, benchmark.params or published.params
         report, jobs_by_name = _assemble(paths, options, catalogue, offers, outcomes, log_findings)
-        yield Analysis(report, jobs_by_name, options, [offered.log.path for offered in logs])
+        log_paths = [offered.log.path for offered in logs] + [file.path for file in catalogue.unreadable]
+        yield Analysis(report, jobs_by_name, options, log_paths)
 
 
 def _workers(catalogue: Catalogue, jobs: int | None, scheduler: str | None) -> AbstractContextManager[Workers]:
@@ -96,6 +97,7 @@ def _settle_logs(
 ) -> list[Finding]:
     """A log that paired with nothing belongs to the only benchmark without one, which is then matched again."""
     paired = set().union(*(outcome.paired for outcome in outcomes))
+    paired |= expectations.twins(logs, paired)
     strays, adopters = [], set()
     for offered in logs:
         if not expectations.is_stray(offered, paired, titles):

@@ -68,6 +68,18 @@ def published_results(catalogue: Catalogue, titles: TitleIndex) -> dict[int, Pub
     return {index: results[0] for index, results in nearest.items() if len(results) == 1}
 
 
+def twins(logs: Sequence[OfferedLog], paired: set[SectionId]) -> set[SectionId]:
+    """Untitled sections with the kernels of a paired one beside them. Of hundreds alike, only some are tried."""
+    kinds = {
+        section_id(section): (offered.folder, frozenset(section.names))
+        for offered in logs
+        for section in offered.log.sections
+        if not section.title
+    }
+    known = {kind for each, kind in kinds.items() if each in paired}
+    return {each for each, kind in kinds.items() if kind in known}
+
+
 def is_stray(offered: OfferedLog, paired: set[SectionId], titles: TitleIndex) -> bool:
     """Whether a log paired with nothing, and does not even name a benchmark as a test that launched nothing."""
     sections = offered.log.sections

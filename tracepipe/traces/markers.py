@@ -1,6 +1,7 @@
 """Which of a file's marked ranges each row was launched in."""
 
 import re
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,8 +13,16 @@ from tracepipe.traces.trace import Marker, Trace
 OUTSIDE = -1
 
 
-def mark_rounds(trace: Trace, rows: Rows, has_calls: bool) -> tuple[list[int | None], Ints] | None:
-    """The numbers of the ranges that launched work, and each row's index among them. None if there are none."""
+class Marked(NamedTuple):
+    """The numbers of the ranges that launched work, each row's index among them, and how many launched nothing."""
+
+    numbers: list[int | None]
+    rounds: Ints
+    idle: int
+
+
+def mark_rounds(trace: Trace, rows: Rows, has_calls: bool) -> Marked | None:
+    """None if no range launched work."""
     for markers in _candidates(trace, has_calls):
         starts = nanoseconds(np.array([marker.ts for marker in markers]))
         ends = starts + nanoseconds(np.array([marker.dur for marker in markers]))
@@ -29,7 +38,8 @@ def mark_rounds(trace: Trace, rows: Rows, has_calls: bool) -> tuple[list[int | N
             renumbered = np.full(len(markers) + 1, OUTSIDE)
             renumbered[used] = np.arange(len(used))
             rounds = np.where(rows.origin == Origin.SPILLOVER, 0, renumbered[ranges])
-            return [_number(markers[index].name, trace.marker) for index in used], rounds
+            idle = int((renumbered[: len(markers) - 1] == OUTSIDE).sum())  # a last step is often opened, and not used
+            return Marked([_number(markers[index].name, trace.marker) for index in used], rounds, idle)
     return None
 
 

@@ -20,6 +20,7 @@ class FileRounds(Struct, gc=False):
 
     rounds: range
     numbers: list[int | None] | None
+    idle_ranges: int
     has_calls: bool
     events: int
     device_ns: int
@@ -56,13 +57,14 @@ def assign_rounds(table: Table, traces: Sequence[Trace]) -> Assignment:
     rows = table.rows
     within = np.zeros(len(rows.trace), np.int64)
     numbers: list[list[int | None] | None] = [None] * len(traces)
+    idle = [0] * len(traces)
     has_calls = table.has_calls.tolist()
     edges = np.searchsorted(rows.trace, np.arange(len(traces) + 1)).tolist()
     for index, trace in enumerate(traces):
         if trace.markers:
             span = slice(edges[index], edges[index + 1])
             if marked := mark_rounds(trace, rows.take(span), has_calls[index]):
-                numbers[index], within[span] = marked
+                numbers[index], within[span], idle[index] = marked
     firsts = np.cumsum([0] + [len(marked) if marked else 1 for marked in numbers])
 
     def totals(selected: Mask) -> tuple[list[int], list[int]]:
@@ -72,7 +74,9 @@ def assign_rounds(table: Table, traces: Sequence[Trace]) -> Assignment:
 
     is_event = rows.role >= Role.KERNEL
     spans = map(range, firsts[:-1].tolist(), firsts[1:].tolist())
-    files = list(map(FileRounds, spans, numbers, has_calls, *totals(is_event), *totals(is_event & (within == OUTSIDE))))
+    files = list(
+        map(FileRounds, spans, numbers, idle, has_calls, *totals(is_event), *totals(is_event & (within == OUTSIDE)))
+    )
     return Assignment(table, np.where(within == OUTSIDE, OUTSIDE, within + firsts[rows.trace]), files)
 
 

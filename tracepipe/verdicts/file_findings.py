@@ -109,7 +109,16 @@ def timestamp_findings(broken: list[tuple[int, str, bool]], rounds: list[Round])
 
 
 def outside_findings(member: Member) -> Iterator[Finding]:
+    facts = []
     if events := sum(read.content.outside_events for read in member.files):
         total = duration(sum(read.content.outside_ns for read in member.files))
-        message = f"Launched outside the marked rounds, and so in no time: {counted(events, 'device event')}, {total}."
-        yield Finding(kind="outside_rounds", severity="info", message=message)
+        facts.append(
+            f"Launched outside the marked rounds, and so in no time: {counted(events, 'device event')}, {total}."
+        )
+    if idle := sum(read.content.idle_ranges for read in member.files):
+        facts.append(
+            f"Left out, with neither a launch nor a device event: {counted(idle, 'marked range')}. "
+            "If there was work, the profiler's buffers likely ran full: record fewer rounds at a time."
+        )
+    if facts:
+        yield Finding(kind="outside_rounds", severity="info", message=" ".join(facts))

@@ -176,7 +176,7 @@ def _unlisted_finding(match: Match, rounds: list[Round], ignored: Ignored) -> It
         beyond = sorted(each.device_ns - (each.listed_ns or 0) for each in affected)[len(affected) // 2]
         effect = f" What the log does not list adds {duration(beyond)} to a round." if beyond else ""
         message = (
-            f"Every round also runs {listed(list(short_names(kernels).values()))}, beyond what the log lists.{effect} "
+            f"The rounds also run {listed(list(short_names(kernels).values()))}, beyond what the log lists.{effect} "
             "It is counted in the time, and is likely an L2 flush or another library's work: --ignore leaves it out."
         )
         yield _extra("unlisted", affected, kernels, message)
