@@ -79,6 +79,16 @@ class Bench:
             partial(tracepipe.compare_variants, report, "size"),
         )
 
+    def cluster(self) -> None:
+        """Two Dask workers on this machine, beside the default."""
+        from distributed import LocalCluster
+
+        with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:
+            for name in ("small", "training", "suite"):
+                folder, address = self._folder(name), cluster.scheduler_address
+                call = partial(tracepipe.analyze, folder, scheduler=address)
+                self._row(name, ["analyze", folder, "--scheduler", address], call, [TRACEPIPE, "analyze", folder])
+
     def recorder(self) -> None:
         os.environ["KINETO_LOG_LEVEL"] = "6"  # or it prints two lines a round
         from bench.recorder import recorder_cost

@@ -192,3 +192,8 @@ def test_hundreds_of_logs_may_list_the_same_kernels(tmp_path):
         (tmp_path / f"shape{number}x.log").write_text(printed("a b c" if number == 259 else "a b"))
         (tmp_path / f"copy{number}x.log").write_text(printed("a b"))
     assert [(each.kind, each.benchmark) for each in analyze(tmp_path).finding_list] == [("missing", "shape259x")]
+
+
+def test_one_round_without_the_logs_kernel_is_no_fall_back(tmp_path):
+    (finding, _) = analyze(write_rounds(tmp_path, "a b", "a", "a b", log="b b b")).finding_list
+    assert "collection was off" in finding.message

@@ -30,7 +30,7 @@ _HOMES = {
     "record": "recording.library",
     "render": "reports.formats",
 }
-__all__ = list(_HOMES)
+__all__ = [name for name, home in _HOMES.items() if not home.startswith("recording")]  # those need torch
 
 
 def __getattr__(name: str) -> Any:

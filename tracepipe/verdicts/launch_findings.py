@@ -138,7 +138,8 @@ def _cause(fault: Fault, group: list[Occurrence], lead: Occurrence, match: Match
             "It is likely one-time work, such as autotuning or a lazy allocation: warm up for longer, or --ignore it."
         )
     if fault == "no_launch":
-        if match.listed and not any(entry.recorded and entry.key in match.listed.keys for entry in shape.tally):
+        ran = {entry.key for each in match.shapes for entry in each.tally if entry.recorded}
+        if match.listed and ran.isdisjoint(match.listed.keys):
             return "None of the log's kernels ran: the code likely fell back to eager, or this is another run's log."
         return "It was likely not launched, or collection was off: check for a changed code path or a paused profiler."
     own = [each.position for each in group if each.layout is lead.layout]
