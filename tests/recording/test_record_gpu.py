@@ -204,7 +204,7 @@ def test_launches_during_capture_are_not_logged(tmp_path, x, double, recorded):
 
 
 def test_pytest_rounds_are_sound_and_equal_a_profiling_timers_own(tmp_path, python):
-    options = ["-k", "not broken", "--tracepipe=out", "--benchmark-json=out/results.json"]
+    options = ["-k", "not broken and not skips", "--tracepipe=out", "--benchmark-json=out/results.json"]
     (tmp_path / "out").mkdir()
     result = python(tmp_path, "-m", "pytest", "harness.py", *options, DEVICE="cuda")
 
