@@ -1,6 +1,7 @@
 """File names and markers -> benchmarks, ranks and rounds."""
 
 import gzip
+import json
 
 import pytest
 from builders import event, events, gist, microseconds, write_rounds, write_trace
@@ -95,3 +96,15 @@ def test_ranges_that_launched_nothing_are_owned_up_to(tmp_path):
     ranges = [event("user_annotation", f"round {n}", 990 + 1000 * n, 900) for n in range(5)]
     (finding,) = analyze(write_trace(tmp_path / "trace.json", ranges + events("a a"))).finding_list
     assert (finding.severity, "2 marked ranges" in finding.message) == ("info", True)
+
+
+def test_a_manifest_of_version_1_names_its_folder(tmp_path):
+    write_rounds(tmp_path / "safe_name", "a a a")
+    manifest = {"tracepipe_manifest": 1, "name": "t.py::test_x", "params": {"iterations": "3"}, "flops": 6e7}
+    results = {"benchmarks": [{"fullname": "t.py::test_x", "stats": {"median": 10e-6}}]}
+    (tmp_path / "safe_name/manifest.json").write_text(json.dumps(manifest))
+    (tmp_path / "safe_name/round_0.log").write_text("some output")
+    (tmp_path / "results.json").write_text(json.dumps(results))
+    report = analyze(tmp_path)
+    (benchmark,) = report.benchmarks
+    assert (benchmark.name, benchmark.published_ns, benchmark.tflops, report.skipped) == ("t.py::test_x", 30_000, 2, [])

@@ -197,3 +197,8 @@ def test_hundreds_of_logs_may_list_the_same_kernels(tmp_path):
 def test_one_round_without_the_logs_kernel_is_no_fall_back(tmp_path):
     (finding, _) = analyze(write_rounds(tmp_path, "a b", "a", "a b", log="b b b")).finding_list
     assert "collection was off" in finding.message
+
+
+def test_unlisted_kernels_help_to_place_a_loss(tmp_path):
+    (benchmark,) = analyze(write_rounds(tmp_path, "a b c", "a c", "a b c", log="b b b")).benchmarks
+    assert [each.position for each in benchmark.rounds[1].differences] == [1]

@@ -53,9 +53,16 @@ def mend_from_logs(shapes: list[Shape], launch_lists: list[LaunchList]) -> tuple
         models = _models(covered, wanted, scope, steady)
         for shape, expected in covered.items():
             lacking, stray = excess(wanted[expected], shape.counts), excess(surplus[shape], steady)
-            if lacking or stray:
-                model = models.get(frozenset(wanted[expected].items())) or _entries(expected, keys, full_names)
-                mend(shape, model, lacking, stray, "log", scope.union(stray))
+            if not (lacking or stray):
+                continue
+            model = models.get(frozenset(wanted[expected].items()))
+            if model is not None and excess(model.counts, shape.counts) == lacking:
+                mend(shape, model.expected, lacking, stray, "log")  # the unlisted kernels help to place a loss
+            else:
+                entries = model.expected if model else _entries(expected, keys, full_names)
+                mend(
+                    shape, [entry for entry in entries if entry.key in scope], lacking, stray, "log", scope.union(stray)
+                )
     return shapes, listed
 
 
@@ -121,14 +128,14 @@ def _beside_graph(covered: dict[Shape, Expected]) -> bool:
 
 def _models(
     covered: dict[Shape, Expected], wanted: dict[Expected, Counts], scope: set[str], steady: Counts
-) -> dict[frozenset[tuple[str, int]], list[Entry]]:
+) -> dict[frozenset[tuple[str, int]], Shape]:
     """By a list's counts, a round that equals it, if there is one: it knows the grids that a log does not."""
     models = {}
     for shape, expected in covered.items():
         if (counts := frozenset(wanted[expected].items())) not in models and not excess(wanted[expected], shape.counts):
             beyond = excess(shape.counts, wanted[expected])
             if not scope.intersection(excess(beyond, steady)):
-                models[counts] = [entry for entry in shape.expected if entry.key in scope]
+                models[counts] = shape
     return models
 
 

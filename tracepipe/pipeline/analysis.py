@@ -14,6 +14,7 @@ from tracepipe.catalogue.titles import TitleIndex
 from tracepipe.errors import TracepipeError
 from tracepipe.files.discovery import base_name, discover
 from tracepipe.files.foreign import NSIGHT, PERFETTO
+from tracepipe.logs.results import Published
 from tracepipe.matching.offers import Offer, OfferedLog, make_offers
 from tracepipe.matching.pairing import section_id
 from tracepipe.model import SEVERITIES, Benchmark, Finding, Report, SkippedFile
@@ -65,7 +66,7 @@ def analysis(
             raise TracepipeError(_no_trace_found(paths, catalogue.skipped + [s for o in outcomes for s in o.skipped]))
         for index, published in expectations.published_results(catalogue, titles).items():
             for benchmark, _ in outcomes[index].benchmarks:
-                benchmark.published_ns, benchmark.params = published.time_ns, benchmark.params or published.params
+                _add_published(benchmark, published)
         report, jobs_by_name = _assemble(paths, options, catalogue, offers, outcomes, log_findings)
         log_paths = [offered.log.path for offered in logs] + [file.path for file in catalogue.unreadable]
         yield Analysis(report, jobs_by_name, options, log_paths)
@@ -121,6 +122,13 @@ def _settle_logs(
     for index, result in again.items():
         (outcomes[index],) = result()
     return list(expectations.log_findings(logs, strays, paired))
+
+
+def _add_published(benchmark: Benchmark, published: Published) -> None:
+    """The recorder notes the calls in a round as `iterations`, and the published time is that of one call."""
+    calls = "" if "iterations" in published.params else benchmark.params.get("iterations", "")
+    benchmark.published_ns = published.time_ns * (int(calls) if calls.isdecimal() else 1)
+    benchmark.params = benchmark.params or published.params
 
 
 def _no_trace_found(paths: Sequence[str], skipped: list[SkippedFile]) -> str:

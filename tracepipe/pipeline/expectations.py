@@ -33,6 +33,7 @@ def read_logs(catalogue: Catalogue, options: Options, workers: Workers) -> list[
         locations.add(source.location)
         logs.append(_read_given(path, source, options.log_pattern, is_expected))
     texts = [source for source in catalogue.texts if source.location not in locations]
+    recorded = {series.directory for series in catalogue.series if series.manifest}
     # A few logs are read here, while the workers read traces.
     readers = workers if len(texts) > _LOGS_A_TASK else Workers()
     groups = (texts[first : first + _LOGS_A_TASK] for first in range(0, len(texts), _LOGS_A_TASK))
@@ -42,7 +43,7 @@ def read_logs(catalogue: Catalogue, options: Options, workers: Workers) -> list[
             catalogue.unreadable.append(log)
         elif log.sections:
             logs.append(_offered(log, source, is_given=False, is_for_all=False))
-        else:
+        elif source.path.rpartition("/")[0] not in recorded:  # the recorder keeps output, with launches or without
             catalogue.skipped.append(SkippedFile(source.path, "no launches found in it"))
     if options.log_pattern and not any(each.format == "print" for offered in logs for each in offered.log.sections):
         raise TracepipeError(f"--log-pattern {options.log_pattern!r} matches no line of any log")
