@@ -1,30 +1,28 @@
 """From paths to a report."""
 
 import tempfile
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cache
 
 from msgspec import Struct, structs
 
-from tracepipe.catalogue.naming import benchmark_names
 from tracepipe.catalogue.series import Catalogue, build_catalogue
 from tracepipe.catalogue.titles import TitleIndex
 from tracepipe.errors import TracepipeError
-from tracepipe.files.discovery import base_name, discover
+from tracepipe.files.discovery import discover
 from tracepipe.files.foreign import NSIGHT, PERFETTO
-from tracepipe.logs.results import Published
 from tracepipe.matching.offers import Offer, OfferedLog, make_offers
 from tracepipe.matching.pairing import section_id
-from tracepipe.model import SEVERITIES, Benchmark, Finding, Report, SkippedFile
-from tracepipe.names import natural_order
+from tracepipe.model import Finding, Report, SkippedFile
 from tracepipe.options import Options
 from tracepipe.pipeline import expectations
+from tracepipe.pipeline.assembly import assemble
 from tracepipe.pipeline.batch import Job, Outcome, analyze_jobs
+from tracepipe.pipeline.published import add_published
 from tracepipe.pipeline.schedule import Progress, Schedule, worthwhile_workers
 from tracepipe.pipeline.workers import Workers, cluster_workers, local_workers, usable_cpus
-from tracepipe.verdicts.ranks import rank_findings
+from tracepipe.verdicts.log_findings import unmatched_findings
 
 
 class Analysis(Struct):
@@ -64,10 +62,8 @@ def analysis(
             log_findings = _settle_logs(catalogue, logs, titles, offers, outcomes, options, workers)
         if not any(outcome.benchmarks for outcome in outcomes):
             raise TracepipeError(_no_trace_found(paths, catalogue.skipped + [s for o in outcomes for s in o.skipped]))
-        for index, published in expectations.published_results(catalogue, titles).items():
-            for benchmark, _ in outcomes[index].benchmarks:
-                _add_published(benchmark, published)
-        report, jobs_by_name = _assemble(paths, options, catalogue, offers, outcomes, log_findings)
+        add_published(catalogue, titles, outcomes)
+        report, jobs_by_name = assemble(paths, options, catalogue, offers, outcomes, log_findings)
         log_paths = [offered.log.path for offered in logs] + [file.path for file in catalogue.unreadable]
         yield Analysis(report, jobs_by_name, options, log_paths)
 
@@ -121,14 +117,7 @@ def _settle_logs(
     }
     for index, result in again.items():
         (outcomes[index],) = result()
-    return list(expectations.log_findings(logs, strays, paired))
-
-
-def _add_published(benchmark: Benchmark, published: Published) -> None:
-    """The recorder notes the calls in a round as `iterations`, and the published time is that of one call."""
-    calls = "" if "iterations" in published.params else benchmark.params.get("iterations", "")
-    benchmark.published_ns = published.time_ns * (int(calls) if calls.isdecimal() else 1)
-    benchmark.params = benchmark.params or published.params
+    return list(unmatched_findings(logs, strays, paired))
 
 
 def _no_trace_found(paths: Sequence[str], skipped: list[SkippedFile]) -> str:
@@ -139,50 +128,3 @@ def _no_trace_found(paths: Sequence[str], skipped: list[SkippedFile]) -> str:
     if telling:
         return f"{message} ({telling[0].path}: {telling[0].reason})"
     return f"{message}; tracepipe reads the JSON that torch.profiler's export_chrome_trace() writes"
-
-
-def _assemble(
-    paths: Sequence[str],
-    options: Options,
-    catalogue: Catalogue,
-    offers: list[Offer],
-    outcomes: list[Outcome],
-    log_findings: list[Finding],
-) -> tuple[Report, dict[tuple[str, int | None], Job]]:
-    entries = [
-        (benchmark, findings, (series, offer))
-        for series, offer, outcome in zip(catalogue.series, offers, outcomes, strict=True)
-        for benchmark, findings in outcome.benchmarks
-    ]
-    names = benchmark_names([(job[0], benchmark.rank) for benchmark, _, job in entries], catalogue.label)
-    for name, (benchmark, own, _) in zip(names, entries, strict=True):
-        benchmark.name = name
-        for finding in own:
-            finding.benchmark, finding.rank = name, None if finding.cause == "absent" else benchmark.rank
-    entries.sort(key=lambda entry: (natural_order(entry[0].name), -1 if entry[0].rank is None else entry[0].rank))
-
-    ranks: dict[str, list[Benchmark]] = defaultdict(list)
-    for benchmark, _, _ in entries:
-        if benchmark.rank is not None:
-            ranks[benchmark.name].append(benchmark)
-    bundled = {each.name for each, _, (series, _) in entries if series.manifest and series.manifest.selection}
-    findings = [
-        *(finding for _, own, _ in entries for finding in own),
-        *(finding for name, group in ranks.items() for finding in rank_findings(group, name in bundled)),
-        *(finding for series in catalogue.series for finding in series.carried if finding.benchmark is None),
-        *expectations.unreadable_findings(catalogue.unreadable),
-        *log_findings,
-    ]
-    skipped = catalogue.skipped + [file for outcome in outcomes for file in outcome.skipped]
-    report = Report(
-        schema_version=1,
-        inputs=list(map(base_name, paths)),
-        options=structs.replace(
-            options, logs=tuple(map(base_name, options.logs)), expect=options.expect and base_name(options.expect)
-        ),
-        benchmarks=[benchmark for benchmark, _, _ in entries],
-        finding_list=sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity)),
-        traces=[trace for outcome in outcomes for trace in outcome.traces],
-        skipped=sorted(skipped, key=lambda file: file.path),
-    )
-    return report, {(benchmark.name, benchmark.rank): job for benchmark, _, job in entries}

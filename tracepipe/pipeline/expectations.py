@@ -1,7 +1,6 @@
-"""Reads the logs and published results among the inputs, and says which logs paired with nothing."""
+"""Reads the logs among the inputs, and says which of them paired with nothing."""
 
-from collections.abc import Iterator, Sequence
-from itertools import takewhile
+from collections.abc import Sequence
 
 from tracepipe.catalogue.file_names import parse_folder, parse_name
 from tracepipe.catalogue.series import Catalogue
@@ -11,14 +10,11 @@ from tracepipe.files.discovery import single_file
 from tracepipe.files.source import Source
 from tracepipe.logs.formats import log_formats
 from tracepipe.logs.reader import Log, read_log
-from tracepipe.logs.results import Published, read_published
 from tracepipe.matching.offers import OfferedLog
 from tracepipe.matching.pairing import SectionId, section_id
-from tracepipe.model import Finding, SkippedFile
-from tracepipe.names import logged_name, short_names
+from tracepipe.model import SkippedFile
 from tracepipe.options import Options
 from tracepipe.pipeline.workers import Workers
-from tracepipe.prose import counted, listed
 
 _LOGS_A_TASK = 64
 _PATTERN_HINT = "for a print of your own, pass --log-pattern, such as --log-pattern 'launch: (\\S+)'"
@@ -50,25 +46,6 @@ def read_logs(catalogue: Catalogue, options: Options, workers: Workers) -> list[
     return logs
 
 
-def published_results(catalogue: Catalogue, titles: TitleIndex) -> dict[int, Published]:
-    """By series index. A benchmark takes the results nearest to it, and none if those disagree."""
-    found: dict[int, dict[int, dict[int, Published]]] = {}
-    for source in catalogue.results:
-        try:
-            published = read_published(source)
-        except UnreadableError as error:
-            catalogue.skipped.append(SkippedFile(source.path, str(error)))
-            continue
-        folder = source.path.split("/")[:-1]
-        for title, result in published.items():
-            for index in titles.find(title):
-                parts = zip(folder, catalogue.series[index].directory.split("/"), strict=False)
-                nearness = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], parts))
-                found.setdefault(index, {}).setdefault(nearness, {})[result.time_ns] = result
-    nearest = {index: list(each[max(each)].values()) for index, each in found.items()}
-    return {index: results[0] for index, results in nearest.items() if len(results) == 1}
-
-
 def twins(logs: Sequence[OfferedLog], paired: set[SectionId]) -> set[SectionId]:
     """Untitled sections with the kernels of a paired one beside them. Of hundreds alike, only some are tried."""
     kinds = {
@@ -88,37 +65,6 @@ def is_stray(offered: OfferedLog, paired: set[SectionId], titles: TitleIndex) ->
         return False
     names_one = any(titles.find(title).intersection(offered.audience) for title in offered.log.titles)
     return not (names_one and all(section.title for section in sections))
-
-
-def log_findings(logs: Sequence[OfferedLog], strays: Sequence[OfferedLog], paired: set[SectionId]) -> Iterator[Finding]:
-    unmatched = [offered for offered in strays if offered.audience]
-    if unmatched:
-        kernels = list(dict.fromkeys(logged_name(name) for name in unmatched[0].log.sections[0].names[:20]))
-        message = (
-            f"The launches of {listed([offered.log.path for offered in unmatched])} fit none of the benchmarks, so "
-            f"nothing was checked against them; they start with {listed(list(short_names(kernels).values()))}. Likely "
-            "the log is from another run, or its kernels never ran: move it into the folder of the benchmark that it "
-            "belongs to, or out of the inputs."
-        )
-        yield Finding(kind="unmatched_log", severity="error", kernel=kernels[0], kernels=kernels, message=message)
-    leftovers = [
-        f"{section.path} line {section.line:,}"
-        for offered in logs
-        if not any(offered is each for each in unmatched)
-        for section in offered.log.sections
-        if section_id(section) not in paired
-    ]
-    if leftovers := list(dict.fromkeys(leftovers)):
-        message = f"No trace here belongs to {counted(len(leftovers), 'section')} of the logs: {listed(leftovers)}."
-        yield Finding(kind="unmatched_log", severity="info", message=message)
-
-
-def unreadable_findings(files: Sequence[SkippedFile]) -> Iterator[Finding]:
-    if files:
-        places = " ".join(f"{file.path}: {file.reason}." for file in files[:3])
-        others = f" So it is with {counted(len(files) - 3, 'more file')}." if len(files) > 3 else ""
-        message = f"{places}{others} What it says of the rounds could not be checked: mend it, or take it out."
-        yield Finding(kind="damaged", severity="error", message=message)
 
 
 def _read_given(path: str, source: Source, pattern: str | None, is_expected: bool) -> OfferedLog:
