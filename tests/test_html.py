@@ -43,6 +43,7 @@ def test_the_gap_is_drawn_in_the_grid_and_the_timeline(show):
     assert page.locator(".rounds svg.missing").count() == 10
     gap, sound = (page.locator(f".timeline svg.{state} rect") for state in ("missing", "recorded"))
     assert gap.bounding_box()["x"] == pytest.approx(sound.nth(5).bounding_box()["x"], abs=3)
+    assert gap.bounding_box()["width"] > 80  # though the host paused for most of the round
 
 
 def test_kernels_sort_by_value_and_not_by_text(show, tmp_path):

@@ -8,6 +8,9 @@ _MOST_ROUNDS = 40
 _FEWEST_SOUND_ROUNDS = 5
 _MOST_CELLS = 96
 _THINNEST = 0.8
+_PAUSES_IN_WORK = 12
+
+_Lane = list[tuple[Slot, Interval]]
 
 
 class Box(NamedTuple):
@@ -38,8 +41,11 @@ class Grid(NamedTuple):
 
 
 class Timeline(NamedTuple):
+    """`pause_ns` is the length that longer pauses were cut to, if any was."""
+
     lanes: list[tuple[int, list[Box]]]
     length_ns: int
+    pause_ns: int | None
 
 
 def grid(benchmark: Benchmark) -> Grid:
@@ -72,14 +78,16 @@ def timeline(excerpt: Excerpt) -> Timeline:
     lanes = [(excerpt.round, _with_gaps(slots, shift))]
     if excerpt.sound_round is not None:
         lanes.append((excerpt.sound_round, [(each, each.sound) for each in slots if each.sound]))
-    intervals = [interval for _, lane in lanes for _, interval in lane]
-    origin = min((each.start_ns for each in intervals), default=0)
-    length = max((each.start_ns + each.duration_ns - origin for each in intervals), default=0) or 1
+    origin = min((each.start_ns for _, lane in lanes for _, each in lane), default=0)
+    pause = max(sum(each.duration_ns for _, each in lane) for _, lane in lanes) // _PAUSES_IN_WORK
+    real_length = _end(lanes) - origin
+    lanes = [(number, _with_short_pauses(lane, origin, pause)) for number, lane in lanes]
+    length = _end(lanes) or 1
 
     def box(slot: Slot, interval: Interval, is_faulty_lane: bool) -> Box:
         fault = slot.fault if is_faulty_lane else None
         width = max(100 * interval.duration_ns / length, _THINNEST if fault else 0.2)
-        left = min(100 * (interval.start_ns - origin) / length, 100 - width)
+        left = min(100 * interval.start_ns / length, 100 - width)
         return Box(
             left,
             width,
@@ -90,12 +98,12 @@ def timeline(excerpt: Excerpt) -> Timeline:
         )
 
     boxes = [(number, [box(*each, index == 0) for each in lane]) for index, (number, lane) in enumerate(lanes)]
-    return Timeline(boxes, length)
+    return Timeline(boxes, length, pause if length < real_length else None)
 
 
-def _with_gaps(slots: list[Slot], shift: int) -> list[tuple[Slot, Interval]]:
+def _with_gaps(slots: list[Slot], shift: int) -> _Lane:
     """A missing launch is as long as in the sound round, and as near to its place there as its neighbours allow."""
-    lane: list[tuple[Slot, Interval]] = []
+    lane: _Lane = []
     for index, slot in enumerate(slots):
         if slot.recorded:
             lane.append((slot, Interval(slot.recorded.start_ns + shift, slot.recorded.duration_ns)))
@@ -107,3 +115,17 @@ def _with_gaps(slots: list[Slot], shift: int) -> list[tuple[Slot, Interval]]:
             ]
             lane.append((slot, Interval(max([min([wanted.start_ns, *latest]), *earliest]), wanted.duration_ns)))
     return lane
+
+
+def _with_short_pauses(lane: _Lane, origin: int, longest: int) -> _Lane:
+    """Counted from the origin. A host that dawdles would leave the kernels too thin to see."""
+    moved, cut, busy_until = [], origin, origin
+    for slot, interval in sorted(lane, key=lambda each: each[1].start_ns):
+        cut += max(0, interval.start_ns - busy_until - longest)
+        busy_until = max(busy_until, interval.start_ns + interval.duration_ns)
+        moved.append((slot, Interval(interval.start_ns - cut, interval.duration_ns)))
+    return moved
+
+
+def _end(lanes: list[tuple[int, _Lane]]) -> int:
+    return max((each.start_ns + each.duration_ns for _, lane in lanes for _, each in lane), default=0)
