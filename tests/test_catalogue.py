@@ -108,3 +108,10 @@ def test_a_manifest_of_version_1_names_its_folder(tmp_path):
     report = analyze(tmp_path)
     (benchmark,) = report.benchmarks
     assert (benchmark.name, benchmark.published_ns, benchmark.tflops, report.skipped) == ("t.py::test_x", 30_000, 2, [])
+
+
+def test_the_rank_of_a_matrix_is_no_skew(tmp_path):
+    for rank in (8, 64):
+        write_trace(tmp_path / f"lora_rank{rank}.json", events(f"a:{rank}"))
+    report = analyze(tmp_path)
+    assert ([each.time_ns for each in report.benchmarks], gist(report)) == ([8000, 64_000], [])
