@@ -65,6 +65,7 @@ def local_workers(count: int) -> Iterator[Workers]:
     executor = _process_pool(count)
     processes, results = executor._processes, executor._result_queue
     try:
+        executor.submit(int)  # starts the processes now, while this one reads the logs
         yield _Pool(
             executor, count, lambda: not all(each.is_alive() for each in list(processes.values())), is_local=True
         )
