@@ -121,3 +121,10 @@ def test_damage_is_placed_and_the_rest_is_read(tmp_path, middle, kernels, seriou
 def test_numbers_may_be_strings(tmp_path):
     trace = read(tmp_path, b"[" + KERNEL.replace(b"1,", b'"1.5",').replace(b"2}", b'"2"}') + b",")
     assert (rows_of(trace), trace.damage) == ([("k", 1.5, 2)], [])
+
+
+@pytest.mark.parametrize("phases", [["X", "X"], [None, None], ["X", "M", None, "f", "?", 7]])
+def test_only_complete_events_count_and_one_without_a_phase_is_one(tmp_path, phases):
+    kernel = {"cat": "kernel", "name": "k", "ts": 1, "dur": 2}
+    trace = read(tmp_path, json.dumps([kernel | {"ph": ph} if ph else kernel for ph in phases]).encode())
+    assert (rows_of(trace), trace.damage) == ([("k", 1, 2)] * 2, [])

@@ -22,7 +22,7 @@ def write_round(file: BinaryIO, rows: Rows, sites: list[Site], number: int) -> N
     starts = rows.start[~rows.untimed]
     rows.start = np.maximum(rows.start - (starts.min() if len(starts) else 0), 0) + _MARGIN_NS
     end = int((rows.start + rows.duration).max(initial=0)) + _MARGIN_NS
-    marker = Event("X", "user_annotation", f"round {number}", "host", 0, 0, end / 1000, Args(operator=_MARKER_ID))
+    marker = Event("user_annotation", f"round {number}", "host", 0, 0, end / 1000, Args(operator=_MARKER_ID))
 
     encoder = msgspec.json.Encoder()
     file.write(b'{"traceEvents":[\n' + encoder.encode(marker))
@@ -51,11 +51,10 @@ def _events(rows: Rows, sites: list[Site], has_ids: bool) -> Iterator[Event]:
         if site.role >= Role.KERNEL:
             args = Args(correlation, operator, NO_ID, site.grid, site.graph)
             yield Event(
-                "X", _category(site), site.name, site.device, None if site.stream < 0 else site.stream, ts, dur, args
+                _category(site), site.name, site.device, None if site.stream < 0 else site.stream, ts, dur, args
             )
         else:
             yield Event(
-                "X",
                 "cuda_runtime",
                 site.name,
                 "host",

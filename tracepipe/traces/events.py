@@ -1,7 +1,10 @@
 """The few fields of a trace that matter, as types that let the decoder skip all others."""
 
 import math
-from typing import Annotated, Any, TypeVar
+from collections.abc import Callable
+from functools import reduce
+from operator import or_
+from typing import Annotated, Any, ClassVar, Generic, TypeVar
 
 import msgspec
 from msgspec import Meta, Raw, Struct, field
@@ -11,6 +14,7 @@ _MAX_ID = (1 << 63) - 1
 
 Id = Annotated[int, Meta(ge=NO_ID, le=_MAX_ID)]
 Version = int | float | str | None
+_E = TypeVar("_E")
 _S = TypeVar("_S", bound=Struct)
 
 
@@ -23,8 +27,9 @@ class Args(Struct, frozen=True, gc=False, omit_defaults=True):
     kernel: str = ""
 
 
-class Event(Struct, gc=False):
-    ph: str = "X"
+class Event(Struct, gc=False, tag_field="ph", tag="X"):
+    """A complete event: the only phase that holds device work, a call or a range."""
+
     cat: str = ""
     name: str = ""
     pid: int | str | None = None
@@ -34,10 +39,19 @@ class Event(Struct, gc=False):
     args: Args = Args()
 
 
-class Document(Struct, gc=False):
+class _Unread(Struct, gc=False, tag_field="ph"):
+    """An event of any other phase. Half of all events are, and none of their fields is even built."""
+
+    cat: ClassVar[str] = ""
+
+
+_AnyPhase: Any = reduce(or_, (msgspec.defstruct(ph, [], bases=(_Unread,), tag=ph) for ph in "BEiICbnestfPNODMR"), Event)
+
+
+class Document(Struct, Generic[_E], gc=False):
     """A whole trace, or its head or tail."""
 
-    events: list[Event] | None = field(default=None, name="traceEvents")
+    events: list[_E] | None = field(default=None, name="traceEvents")
     devices: Raw = field(default=Raw(), name="deviceProperties")
     distributed: Raw = field(default=Raw(), name="distributedInfo")
     cuda_runtime_version: Version = None
@@ -46,16 +60,30 @@ class Document(Struct, gc=False):
     hip_runtime_version: Version = None
 
 
-# Lax mode reads the numbers that some tools write as strings.
-decode_document = msgspec.json.Decoder(Document, strict=False).decode
-decode_events = msgspec.json.Decoder(list[Event], strict=False).decode
-decode_event = msgspec.json.Decoder(Event, strict=False).decode
+def _decoder(container: Callable[[Any], Any]) -> Callable[[bytes], Any]:
+    """Lax mode reads the numbers that some tools write as strings. Events without a phase are complete ones."""
+    by_phase, complete = (msgspec.json.Decoder(container(kind), strict=False) for kind in (_AnyPhase, Event))
+
+    def decode(data: bytes) -> Any:
+        try:
+            return by_phase.decode(data)
+        except msgspec.ValidationError:
+            return complete.decode(data)
+
+    return decode
+
+
+decode_document: Callable[[bytes], Document[Event]] = _decoder(Document.__class_getitem__)  # type: ignore[attr-defined]
+decode_events: Callable[[bytes], list[Event]] = _decoder(list.__class_getitem__)
+decode_event: Callable[[bytes], Event] = _decoder(lambda kind: kind)
 
 DECODE_ERRORS = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 
 
 def coerce_event(fields: dict[str, Any]) -> Event:
     """An event with odd types, keeping each field that makes sense on its own."""
+    if fields.get("ph", "X") != "X":
+        return Event()
     event = _coerce(Event, {**fields, "args": {}})
     if isinstance(args := fields.get("args"), dict):
         if isinstance(correlation := args.get("correlation"), int) and correlation > _MAX_ID:

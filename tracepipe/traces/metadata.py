@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct, structs
 
 from tracepipe.model import Environment
-from tracepipe.traces.events import DECODE_ERRORS, Document, Version
+from tracepipe.traces.events import DECODE_ERRORS, Document, Event, Version
 
 _DISTRIBUTED = re.compile(rb'"distributedInfo"\s*:\s*(\{[^{}\[]*)')
 
@@ -30,7 +30,7 @@ class _Distributed(Struct):
 NO_METADATA = Metadata()
 
 
-def read_metadata(document: Document) -> Metadata:
+def read_metadata(document: Document[Event]) -> Metadata:
     return _read(
         bytes(document.devices),
         bytes(document.distributed),

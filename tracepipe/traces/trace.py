@@ -74,7 +74,7 @@ class Trace:
         return bool(self.damage) and any(damage.serious for damage in self.damage)
 
     def add_events(self, events: list[Event]) -> None:
-        kept = [event for event in events if event.ph == "X" and event.cat in _KEPT_CATEGORIES]
+        kept = [event for event in events if event.cat in _KEPT_CATEGORIES]
         rows = [event for event in kept if event.cat in _ROW_CATEGORIES]
         if len(rows) < len(kept):
             self._add_ranges([event for event in kept if event.cat in _RANGE_CATEGORIES])
