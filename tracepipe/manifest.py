@@ -7,6 +7,7 @@ from msgspec import Struct
 from tracepipe.model import Environment, Finding
 
 MANIFEST_NAME = "manifest.json"
+LAUNCH_LOG_NAME = "launches.jsonl"
 
 Phase = Literal["setup", "running", "stopping", "export"]
 

@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
 
+from tracepipe.prose import listed
+
 _NVFUSER = re.compile(r"nvfuser_[a-z_]+?_f(\d+)_c\d+_r\d+_g(\d+)")
 _MANGLED_NVFUSER = re.compile(_NVFUSER.pattern + "(?=[EI])")
 _ROCM_SUFFIX = re.compile(r"\.kd$| \[clone \.kd\]$")
@@ -96,6 +98,11 @@ def short_names(names: Iterable[str], width: int = 60) -> dict[str, str]:
         number = f" #{seen[shorts[name]]}"
         shorts[name] = clipped(short_name(name), width - len(number)) + number
     return shorts
+
+
+def listed_names(names: Iterable[str], most: int = 3) -> str:
+    """Kernels as a message lists them."""
+    return listed(list(short_names(names).values()), most)
 
 
 def clipped(text: str, width: int) -> str:

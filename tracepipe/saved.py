@@ -7,7 +7,7 @@ import msgspec
 
 from tracepipe.errors import TracepipeError, UnreadableError
 from tracepipe.files.discovery import single_file
-from tracepipe.files.source import chunks
+from tracepipe.files.source import chunks, read_text
 from tracepipe.model import Report
 
 _REPORT_KEY = re.compile(rb'"(schema_version|benchmarks)"\s*:')
@@ -18,7 +18,7 @@ def load_report(path: str | os.PathLike[str]) -> Report:
     """The report that `--out` or `--format json` saved."""
     path = os.fspath(path)
     try:
-        return msgspec.json.decode(b"".join(chunks(single_file(path))).decode("utf-8-sig"), type=Report)
+        return msgspec.json.decode(read_text(single_file(path)), type=Report)
     except (UnreadableError, UnicodeDecodeError, RecursionError, msgspec.DecodeError) as error:
         later = "; a later tracepipe wrote it, so upgrade" if "$.schema_version" in str(error) else ""
         raise TracepipeError(f"{path} is no report of tracepipe analyze: {error}{later}") from None

@@ -9,14 +9,12 @@ import numpy as np
 from tracepipe.bundling.excerpts import write_round
 from tracepipe.logs.json_lines import Launch
 from tracepipe.logs.listing import WILDCARD
-from tracepipe.manifest import MANIFEST_NAME, Manifest, Selection
+from tracepipe.manifest import LAUNCH_LOG_NAME, MANIFEST_NAME, Manifest, Selection
 from tracepipe.matching.pairing import LaunchList
 from tracepipe.model import Benchmark
 from tracepipe.names import aliases
 from tracepipe.options import Options
 from tracepipe.pipeline.batch import Batch, Job
-
-LOG_NAME = "launches.jsonl"
 
 
 def write_manifest(folder: Path, benchmark: Benchmark, selection: Selection) -> None:
@@ -43,15 +41,15 @@ def write_rounds(folder: Path, job: Job, rank: int | None, numbers: set[int], op
     order = np.argsort(assignment.round, kind="stable")
     edges = np.searchsorted(assignment.round[order], np.arange(len(rounds.bounds)))
 
-    with (folder / LOG_NAME).open("wb") as log:
+    with (folder / LAUNCH_LOG_NAME).open("wb") as log:
         for index, (round_, number) in enumerate(zip(member.rounds, member.numbers, strict=True)):
             if number in numbers and not member.origins[index].trace.spoiled:
                 rows = assignment.table.rows.take(order[edges[round_] : edges[round_ + 1]])
                 with (folder / f"round_{number:03}.json").open("wb") as file:
                     write_round(file, rows, rounds.sites, number)
                 log.write(msgspec.json.Encoder().encode_lines(_launches(launch_lists, index, number)))
-    if not (folder / LOG_NAME).stat().st_size:
-        (folder / LOG_NAME).unlink()
+    if not (folder / LAUNCH_LOG_NAME).stat().st_size:
+        (folder / LAUNCH_LOG_NAME).unlink()
 
 
 def _launches(launch_lists: list[LaunchList], index: int, number: int) -> Iterator[Launch]:
@@ -61,7 +59,7 @@ def _launches(launch_lists: list[LaunchList], index: int, number: int) -> Iterat
         distinct = set(expected.names)
         fresh = {name for name in distinct if spoken_for.isdisjoint(aliases(name))}
         spoken_for.update(alias for name in distinct for alias in aliases(name))
-        for name, grid in zip(expected.names, expected.grids or [()] * len(expected.names), strict=True):
+        for name, grid in expected.launches:
             if name in fresh:
                 yield Launch(name, number, grid=grid or None)
     if spoken_for and any(each.partial for each in launch_lists):

@@ -4,8 +4,8 @@ import re
 
 from msgspec import structs
 
-from tracepipe.bundling.evidence import LOG_NAME
 from tracepipe.catalogue.naming import DEFAULT_WORKER
+from tracepipe.manifest import LAUNCH_LOG_NAME
 from tracepipe.model import Report
 from tracepipe.options import Options
 from tracepipe.pipeline.analysis import Analysis
@@ -13,7 +13,7 @@ from tracepipe.pipeline.analysis import Analysis
 
 def public_report(analysis: Analysis, bundle_name: str) -> Report:
     """A copy. Its benchmarks and findings are in the order of the original's."""
-    masks = dict.fromkeys(analysis.log_paths, LOG_NAME)
+    masks = dict.fromkeys(analysis.log_paths, LAUNCH_LOG_NAME)
     workers = (DEFAULT_WORKER.match(series.stem) for series, _ in analysis.jobs.values() if series.is_worker)
     hosts = dict.fromkeys(worker[0] for worker in workers if worker)
     masks |= {host: f"worker_{number}" for number, host in enumerate(hosts)}

@@ -11,8 +11,8 @@ from tracepipe.catalogue.file_names import FileName, count_rounds, parse_folder,
 from tracepipe.catalogue.sniffing import Content, sniff
 from tracepipe.errors import TracepipeError, UnreadableError
 from tracepipe.files.discovery import Inputs
-from tracepipe.files.source import Source, chunks
-from tracepipe.manifest import Manifest
+from tracepipe.files.source import Source, read_text
+from tracepipe.manifest import Manifest, Selection
 from tracepipe.model import Finding, SkippedFile
 
 _COMPRESSION = re.compile(r"\.(gz|zstd?)$")
@@ -45,9 +45,14 @@ class Series(Struct):
     manifest: Manifest | None = None
 
     @property
+    def selection(self) -> Selection | None:
+        """Set in a bundle's folders only."""
+        return self.manifest.selection if self.manifest else None
+
+    @property
     def carried(self) -> tuple[Finding, ...]:
         """In a bundle, the findings that its traces cannot show."""
-        return self.manifest.selection.carried if self.manifest and self.manifest.selection else ()
+        return self.selection.carried if self.selection else ()
 
 
 class Catalogue(Struct):
@@ -107,7 +112,7 @@ def _content(source: Source, name: FileName, catalogue: Catalogue) -> Content | 
 
 def _read_manifest(source: Source, catalogue: Catalogue) -> Manifest | None:
     try:
-        return msgspec.json.decode(b"".join(chunks(source)).decode("utf-8-sig"), type=Manifest)
+        return msgspec.json.decode(read_text(source), type=Manifest)
     except (msgspec.DecodeError, UnicodeDecodeError, TracepipeError):
         catalogue.unreadable.append(SkippedFile(source.path, "it is broken, or was written by a later tracepipe"))
         return None

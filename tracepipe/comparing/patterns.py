@@ -7,7 +7,7 @@ from msgspec import structs
 
 from tracepipe.comparing.model import KernelChange, Pair, Pattern
 from tracepipe.model import Benchmark
-from tracepipe.names import short_name, short_names
+from tracepipe.names import listed_names, short_name
 from tracepipe.prose import duration, listed
 
 _FUSED = re.compile(r"triton_[a-z]{3}_fused|^triton_+\d*$|nvfuser_")
@@ -47,7 +47,7 @@ def _eager_growth(pair: Pair, sign: int) -> list[KernelChange]:
 
 
 def _names(kernels: list[KernelChange]) -> str:
-    return listed(list(short_names(each.name for each in kernels).values()), 2)
+    return listed_names((each.name for each in kernels), 2)
 
 
 def _flush(side: str, benchmark: Benchmark, lone: list[KernelChange]) -> Iterator[Pattern]:

@@ -64,6 +64,11 @@ def chunks(source: Source, start: int = 0, size: int = CHUNK_BYTES) -> Iterator[
         raise UnreadableError(describe(error)) from error
 
 
+def read_text(source: Source, errors: str = "strict") -> str:
+    """The whole of a small file. Raises UnreadableError or UnicodeDecodeError."""
+    return b"".join(chunks(source)).decode("utf-8-sig", errors)
+
+
 def describe(error: Exception) -> str:
     """Why a read failed, without the paths that an exception's text may hold."""
     if isinstance(error, EOFError):

@@ -10,7 +10,6 @@ from msgspec import Meta, Struct
 from tracepipe.logs.listing import WILDCARD, Listing, LogFormat, three_dimensions
 
 _OBJECT = re.compile(r'\{\s*".*\}')
-_KNOWN_KEYS = {"name", "round", "rank", "grid", "block", "stream", "device", "pid", "ts", "time", "timestamp"}
 _T = TypeVar("_T")
 
 Count = Annotated[int, Meta(ge=0, le=(1 << 63) - 1)]
@@ -31,6 +30,7 @@ class _TritonEvent(Struct):
     grid: Any = None
 
 
+_KNOWN_KEYS = {*Launch.__struct_fields__, "block", "stream", "device", "pid", "ts", "time", "timestamp"}
 _LAUNCH = msgspec.json.Decoder(Launch, strict=False)
 _TRITON_EVENT = msgspec.json.Decoder(_TritonEvent, strict=False)
 _KEYS = msgspec.json.Decoder(dict[str, msgspec.Raw])

@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from tracepipe.errors import UnreadableError
-from tracepipe.files.source import Source, chunks
+from tracepipe.files.source import Source, read_text
 
 _LONGEST_VALUE = 200
 _UNSERIALIZABLE = re.compile(r"^UNSERIALIZABLE\[(.*)\]$")
@@ -37,7 +37,7 @@ class _Results(Struct):
 def read_published(source: Source) -> dict[str, Published]:
     """By node id. Raises UnreadableError."""
     try:
-        results = msgspec.json.decode(b"".join(chunks(source)).decode("utf-8-sig", "replace"), type=_Results)
+        results = msgspec.json.decode(read_text(source, errors="replace"), type=_Results)
     except (msgspec.DecodeError, RecursionError):
         raise UnreadableError("JSON that is neither a trace nor pytest-benchmark's results") from None
     return {each.fullname: _published(each) for each in results.benchmarks if 0 <= each.stats.median < 1e9}

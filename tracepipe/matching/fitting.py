@@ -39,6 +39,10 @@ class Expected(Struct, eq=False):
     names: list[str]
     grids: Sequence[Grid] | None
 
+    @property
+    def launches(self) -> list[tuple[str, Grid]]:
+        return list(zip(self.names, self.grids or [()] * len(self.names), strict=True))
+
 
 class Fit(Struct):
     """`lists` is by round index. Of the `size` launches of the fullest round's list, `seen` are in that round."""

@@ -148,7 +148,7 @@ def _full_names(shapes: list[Shape]) -> dict[str, str]:
 
 
 def _entries(expected: Expected, keys: dict[str, str], full_names: dict[str, str]) -> list[Entry]:
-    launches = list(zip(expected.names, expected.grids or [()] * len(expected.names), strict=True))
+    launches = expected.launches
     entries = {
         (name, grid): Entry(
             full_names.get(keys[name], name), keys[name], None, False, name.startswith(("Memcpy ", "Memset ")), grid

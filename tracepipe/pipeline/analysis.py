@@ -78,8 +78,7 @@ def _workers(catalogue: Catalogue, jobs: int | None, scheduler: str | None) -> A
 
 
 def _with_bundled_options(options: Options, catalogue: Catalogue) -> Options:
-    selections = (series.manifest.selection for series in catalogue.series if series.manifest)
-    patterns = [pattern for selection in selections if selection for pattern in selection.ignore]
+    patterns = [pattern for series in catalogue.series if series.selection for pattern in series.selection.ignore]
     return structs.replace(options, ignore=tuple(dict.fromkeys([*options.ignore, *patterns])))
 
 

@@ -42,7 +42,7 @@ def assemble(
     for benchmark, _, _ in entries:
         if benchmark.rank is not None:
             ranks[benchmark.name].append(benchmark)
-    bundled = {each.name for each, _, (series, _) in entries if series.manifest and series.manifest.selection}
+    bundled = {each.name for each, _, (series, _) in entries if series.selection}
     findings = [
         *(finding for _, own, _ in entries for finding in own),
         *(finding for name, group in ranks.items() for finding in rank_findings(group, name in bundled)),

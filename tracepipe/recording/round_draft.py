@@ -10,12 +10,11 @@ from typing import Any
 import msgspec
 
 from tracepipe.errors import TracepipeError
+from tracepipe.manifest import LAUNCH_LOG_NAME
 from tracepipe.recording.benchmark_folder import BenchmarkFolder
 from tracepipe.recording.launches import collect_launches
 from tracepipe.recording.output import STREAMS, copy_stream
 from tracepipe.recording.overlay import Overlay
-
-LAUNCH_LOG_NAME = "launches.jsonl"
 
 
 class RoundDraft:

@@ -6,7 +6,7 @@ from tracepipe.catalogue.file_names import holes
 from tracepipe.manifest import Phase
 from tracepipe.matching.match import Match
 from tracepipe.model import Finding, Round
-from tracepipe.names import short_names
+from tracepipe.names import listed_names
 from tracepipe.prose import capitalized, counted, duration, listed, numbered
 from tracepipe.verdicts.launch_findings import by_rounds_met
 from tracepipe.verdicts.members import Member
@@ -58,7 +58,7 @@ def unfinished_findings(member: Member) -> Iterator[Finding]:
     temporary = [file.number for file in member.temporary]
     if member.temporary:
         facts.append(f"An export never finished, and left {listed([file.source.path for file in member.temporary])}.")
-    if member.has_file_numbers and not (manifest and manifest.selection):
+    if member.has_file_numbers and not member.series.selection:
         known = [read.file.number for read in member.files] + temporary
         if skipped := holes(number for number in known if number is not None):
             facts.append(
@@ -99,7 +99,7 @@ def timestamp_findings(broken: list[tuple[int, str, bool]], rounds: list[Round])
         for _, _, is_stalled in broken
     }
     message = (
-        f"{capitalized(numbered('round', numbers))}: {listed(list(short_names(kernels).values()))} "
+        f"{capitalized(numbered('round', numbers))}: {listed_names(kernels)} "
         f"{'has' if len(kernels) == 1 else 'have'} {', or '.join(sorted(facts))}. "
         "Such a round does not count for the time: record it again."
     )

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from tracepipe.matching.match import Match
 from tracepipe.matching.shapes import GAPS, NODES
 from tracepipe.model import Cause, Environment, Fault, Finding, Round, Severity
-from tracepipe.names import short_names
+from tracepipe.names import listed_names, short_names
 from tracepipe.options import Ignored
 from tracepipe.prose import capitalized, counted, duration, listed, numbered, percent
 from tracepipe.traces.table import Origin
@@ -177,7 +177,7 @@ def _unlisted_finding(match: Match, rounds: list[Round], ignored: Ignored) -> It
         beyond = sorted(each.device_ns - (each.listed_ns or 0) for each in affected)[len(affected) // 2]
         effect = f" What the log does not list adds {duration(beyond)} to a round." if beyond else ""
         message = (
-            f"The rounds also run {listed(list(short_names(kernels).values()))}, beyond what the log lists.{effect} "
+            f"The rounds also run {listed_names(kernels)}, beyond what the log lists.{effect} "
             "It is counted in the time, and is likely an L2 flush or another library's work: --ignore leaves it out."
         )
         yield _extra("unlisted", affected, kernels, message)
@@ -195,7 +195,7 @@ def _spillover_finding(match: Match, rounds: list[Round], ignored: Ignored) -> I
         most = max(len(shape.spilled) for shape in match.shapes)
         message = (
             f"{capitalized(numbered('round', (each.number for each in affected)))}: {counted(most, 'event')} "
-            f"({listed(list(short_names(kernels).values()), 2)}) ran in the profiler's window but "
+            f"({listed_names(kernels, 2)}) ran in the profiler's window but "
             f"{'was' if most == 1 else 'were'} launched before it, likely by the warm-up. The time leaves that out; "
             f"torch's own table would say {duration(affected[0].recorded_ns)} for {duration(affected[0].device_ns)}. "
             "Synchronise before the profiler starts."

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from tracepipe.matching.offers import OfferedLog
 from tracepipe.matching.pairing import SectionId, section_id
 from tracepipe.model import Finding, SkippedFile
-from tracepipe.names import logged_name, short_names
+from tracepipe.names import listed_names, logged_name
 from tracepipe.prose import counted, listed
 
 
@@ -17,7 +17,7 @@ def unmatched_findings(
         kernels = list(dict.fromkeys(logged_name(name) for name in unmatched[0].log.sections[0].names[:20]))
         message = (
             f"The launches of {listed([offered.log.path for offered in unmatched])} fit none of the benchmarks, so "
-            f"nothing was checked against them; they start with {listed(list(short_names(kernels).values()))}. Likely "
+            f"nothing was checked against them; they start with {listed_names(kernels)}. Likely "
             "the log is from another run, or its kernels never ran: move it into the folder of the benchmark that it "
             "belongs to, or out of the inputs."
         )
