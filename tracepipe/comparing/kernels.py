@@ -14,13 +14,13 @@ from tracepipe.names import stable_name
 class _Family(Struct):
     """The kernels of one side whose names differ only in ids that change from run to run."""
 
+    benchmark: Benchmark
     kernels: list[Kernel]
     time_ns: int
 
-    def by_round(self, benchmark: Benchmark) -> list[int]:
-        return [
-            sum(each.round_ns.get(round_.number, 0) for each in self.kernels) for round_ in benchmark.complete_rounds
-        ]
+    def by_round(self) -> list[int]:
+        numbers = [round_.number for round_ in self.benchmark.complete_rounds]
+        return [sum(each.round_ns.get(number, 0) for each in self.kernels) for number in numbers]
 
 
 def kernel_changes(base: Benchmark, new: Benchmark, threshold: float) -> list[KernelChange]:
@@ -33,29 +33,32 @@ def kernel_changes(base: Benchmark, new: Benchmark, threshold: float) -> list[Ke
     changes = []
     for name, delta in sorted(deltas.items(), key=lambda item: (-abs(item[1]), item[0])):
         old, now = before.get(name), after.get(name)
-        change: Change = "added" if old is None else "removed" if now is None else "same"
-        if (
-            old
-            and now
-            and delta
-            and abs(delta) >= threshold * old.time_ns
-            and _differ(old.by_round(base), now.by_round(new))
-        ):
-            change = "slower" if delta > 0 else "faster"
         members = (now or before[name]).kernels
         shown = members[0].name if len(members) == 1 else name
-        times = (family.time_ns if family else None for family in (old, now))
-        changes.append(KernelChange(shown, change, next(times), next(times), delta, delta / whole if whole else None))
+        base_ns, new_ns = (family.time_ns if family else None for family in (old, now))
+        change = _change(old, now, threshold)
+        changes.append(KernelChange(shown, change, base_ns, new_ns, delta, delta / whole if whole else None))
     return changes
 
 
 def _families(benchmark: Benchmark) -> dict[str, _Family]:
     times, families = benchmark.kernel_times, dict[str, _Family]()
     for kernel in benchmark.kernels:
-        family = families.setdefault(stable_name(kernel.name), _Family([], 0))
+        family = families.setdefault(stable_name(kernel.name), _Family(benchmark, [], 0))
         family.kernels.append(kernel)
         family.time_ns += times[kernel.name]
     return families
+
+
+def _change(old: _Family | None, now: _Family | None, threshold: float) -> Change:
+    if old is None:
+        return "added"
+    if now is None:
+        return "removed"
+    delta = now.time_ns - old.time_ns
+    if delta and abs(delta) >= threshold * old.time_ns and _differ(old.by_round(), now.by_round()):
+        return "slower" if delta > 0 else "faster"
+    return "same"
 
 
 def _differ(base: list[int], new: list[int]) -> bool:

@@ -22,9 +22,8 @@ def tabulate_variants(report: Report, by: str, baseline: str | None, threshold: 
         known.update(parameters)
         if (value := parameters.get(by, name["test"] if by == TEST else None)) is not None:
             row = groups.setdefault((_row_name(name, parameters, by), benchmark.rank), {})
-            if (
-                row.setdefault(value, benchmark) is not benchmark
-            ):  # the parameters that are known do not tell them apart
+            # The parameters that are known may not tell two benchmarks apart.
+            if row.setdefault(value, benchmark) is not benchmark:
                 groups[benchmark.name, benchmark.rank] = {value: benchmark}
     values = sorted({value for row in groups.values() for value in row}, key=natural_order)
     if not values:

@@ -16,9 +16,11 @@ _BRACKET = re.compile(r"[<>()]")
 def leading_name(text: str) -> str:
     """The kernel name that the text starts with, and nothing else of the line."""
     text = text.strip()
-    if not (match := _MANGLED.match(text)) and _SIGNATURE.match(text) and (end := _signature_end(text)):
+    if mangled := _MANGLED.match(text):
+        return mangled[0]
+    if _SIGNATURE.match(text) and (end := _signature_end(text)):
         return text[:end]
-    return match[0] if (match := match or _IDENTIFIER.match(text)) else ""
+    return identifier[0] if (identifier := _IDENTIFIER.match(text)) else ""
 
 
 def _signature_end(text: str) -> int | None:

@@ -3,7 +3,6 @@
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from contextlib import nullcontext, suppress
 
 from msgspec import Struct
 
@@ -62,8 +61,11 @@ def read_log(source: Source, formats: Sequence[LogFormat], or_plain: bool = Fals
         stream.finish()
     if or_plain and all(section.format == LAUNCH_LOG.name for section in log.sections):
         # A plain list's JSON lines may have keys that a launch log's do not, and must not be dropped for it.
-        with suppress(UnreadableError) if log.sections else nullcontext():
+        try:
             log.sections = _sections(log.path, 1, "list", None, None, read_plain("".join(kept))) or log.sections
+        except UnreadableError:
+            if not log.sections:
+                raise
     return log
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from tracepipe.comparing.model import Cell, Comparison, Pair, Variants, Verdict
 from tracepipe.model import Finding
-from tracepipe.prose import capitalized, counted, duration, listed
+from tracepipe.prose import counted, duration, listed
 from tracepipe.reports import wording
 from tracepipe.reports.document import Block, Column, Heading, Headline, Note, Row, Table, Tone, first
 
@@ -80,7 +80,7 @@ def _pair_row(pair: Pair) -> Row:
 def _explanation(pair: Pair) -> Iterator[Block]:
     change = f": {duration(sum(each.delta_ns for each in pair.kernels), signed=True)}" if pair.kernels else ""
     yield Heading(f"What changed in {wording.label(pair.name, pair.rank)}{change}")
-    yield from (Note(capitalized(pattern.message)) for pattern in pair.patterns)
+    yield from (Note(pattern.message) for pattern in pair.patterns)
     rows = [
         Row(
             [

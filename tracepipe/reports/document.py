@@ -65,7 +65,7 @@ class Table(Struct):
 Block = Headline | Heading | Note | Item | Command | Table
 
 
-def first(items: Sequence[_T], most: int, noun: str, plural: str | None = None) -> tuple[Sequence[_T], list[Note]]:
+def first(items: Sequence[_T], most: int, noun: str) -> tuple[Sequence[_T], list[Note]]:
     """The first few, and a note that owns up to the others."""
-    rest = counted(len(items) - most, f"more {noun}", plural and f"more {plural}")
+    rest = counted(len(items) - most, f"more {noun}")
     return items[:most], [Note(f"Not shown: {rest}. The JSON has them all.")] * (len(items) > most)

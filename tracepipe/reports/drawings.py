@@ -16,10 +16,10 @@ _Lane = list[tuple[Slot, Interval]]
 class Box(NamedTuple):
     left: float
     width: float
-    kernel: str | None = None
-    fault: Fault | None = None
-    position: int = 0
-    duration_ns: int | None = None
+    kernel: str | None
+    fault: Fault | None
+    position: int
+    duration_ns: int | None
 
 
 class Strip(NamedTuple):
@@ -36,7 +36,6 @@ class Grid(NamedTuple):
     """`cell` is the width of a launch, or 0 if there are too many to draw one by one."""
 
     strips: list[Strip]
-    launches: int
     cell: float
 
 
@@ -51,9 +50,8 @@ class Timeline(NamedTuple):
 def grid(benchmark: Benchmark) -> Grid:
     """Of many rounds, the faulty ones come before the sound ones."""
     sound = benchmark.complete_rounds
-    faulty = [each for each in benchmark.rounds if not each.complete][
-        : _MOST_ROUNDS - min(len(sound), _FEWEST_SOUND_ROUNDS)
-    ]
+    room = _MOST_ROUNDS - min(len(sound), _FEWEST_SOUND_ROUNDS)
+    faulty = [each for each in benchmark.rounds if not each.complete][:room]
     shown = sorted(faulty + sound[: _MOST_ROUNDS - len(faulty)], key=lambda each: each.number)
     launches = max(benchmark.launches, 1)
     cell = 100 / launches
@@ -68,7 +66,7 @@ def grid(benchmark: Benchmark) -> Grid:
         times = (100 * time / longest for time in (round_.device_ns, round_.corrected_ns or 0))
         return Strip(round_, min(100, (round_.events + round_.missing) * cell), boxes, *times)
 
-    return Grid(list(map(strip, shown)), benchmark.launches, cell if launches <= _MOST_CELLS else 0)
+    return Grid(list(map(strip, shown)), cell if launches <= _MOST_CELLS else 0)
 
 
 def timeline(excerpt: Excerpt) -> Timeline:
@@ -108,12 +106,14 @@ def _with_gaps(slots: list[Slot], shift: int) -> _Lane:
         if slot.recorded:
             lane.append((slot, Interval(slot.recorded.start_ns + shift, slot.recorded.duration_ns)))
         elif slot.fault:
-            earliest = [each.start_ns + each.duration_ns for _, each in lane[-1:]]
-            wanted = slot.sound or Interval(max(earliest, default=0), 0)
-            latest = [each.recorded.start_ns + shift - wanted.duration_ns for each in slots[index:] if each.recorded][
-                :1
-            ]
-            lane.append((slot, Interval(max([min([wanted.start_ns, *latest]), *earliest]), wanted.duration_ns)))
+            previous_end = lane[-1][1].start_ns + lane[-1][1].duration_ns if lane else None
+            wanted = slot.sound or Interval(previous_end or 0, 0)
+            start = wanted.start_ns
+            if following := next((each.recorded for each in slots[index:] if each.recorded), None):
+                start = min(start, following.start_ns + shift - wanted.duration_ns)
+            if previous_end is not None:
+                start = max(start, previous_end)
+            lane.append((slot, Interval(start, wanted.duration_ns)))
     return lane
 
 

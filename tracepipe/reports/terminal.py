@@ -9,7 +9,7 @@ from tracepipe.prose import printable
 from tracepipe.reports.document import Block, Command, Heading, Headline, Item, Note, Row, Table, Tone
 from tracepipe.reports.outline import Result, outline
 
-_STYLES = {"good": "1;32", "bad": "1;31", "warn": "1;33", "plain": "0", "bold": "1", "dim": "2"}
+_STYLES = {"good": "1;32", "bad": "1;31", "warn": "1;33", "bold": "1", "dim": "2"}
 _GAP = "  "
 _NARROWEST_NAME = 16
 

@@ -60,9 +60,9 @@ class Document(Struct, Generic[_E], gc=False):
     hip_runtime_version: Version = None
 
 
-def _decoder(container: Callable[[Any], Any]) -> Callable[[bytes], Any]:
+def _decoder(of_any_phase: Any, of_complete: Any) -> Callable[[bytes], Any]:
     """Lax mode reads the numbers that some tools write as strings. Events without a phase are complete ones."""
-    by_phase, complete = (msgspec.json.Decoder(container(kind), strict=False) for kind in (_AnyPhase, Event))
+    by_phase, complete = (msgspec.json.Decoder(kind, strict=False) for kind in (of_any_phase, of_complete))
 
     def decode(data: bytes) -> Any:
         try:
@@ -73,9 +73,9 @@ def _decoder(container: Callable[[Any], Any]) -> Callable[[bytes], Any]:
     return decode
 
 
-decode_document: Callable[[bytes], Document[Event]] = _decoder(Document.__class_getitem__)  # type: ignore[attr-defined]
-decode_events: Callable[[bytes], list[Event]] = _decoder(list.__class_getitem__)
-decode_event: Callable[[bytes], Event] = _decoder(lambda kind: kind)
+decode_document: Callable[[bytes], Document[Event]] = _decoder(Document[_AnyPhase], Document[Event])
+decode_events: Callable[[bytes], list[Event]] = _decoder(list[_AnyPhase], list[Event])
+decode_event: Callable[[bytes], Event] = _decoder(_AnyPhase, Event)
 
 DECODE_ERRORS = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 
