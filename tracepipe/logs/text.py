@@ -44,7 +44,7 @@ def blocks(source: Source) -> Iterator[tuple[str, int]]:
 
 def rank_runs(block: str) -> Iterator[tuple[int | None, str, int]]:
     """Each line with the rank that its launcher's label names, less that label, and its offset in lines."""
-    if ":" not in block or not any(sign.search("\n" + block) for sign in _SIGNS_OF_RANKS):
+    if ":" not in block or not _has_signs_of_ranks("\n" + block):
         yield None, block, 0
         return
     lines = block[:-1].split("\n")
@@ -58,6 +58,10 @@ def rank_runs(block: str) -> Iterator[tuple[int | None, str, int]]:
         if "]:" in line and (tag := _TORCH_TAG.search(line)):
             rank, line = tag[1], line[: tag.start()] + line[tag.end() :]
         yield None if rank is None else int(rank), line + "\n", offset
+
+
+def _has_signs_of_ranks(text: str) -> bool:
+    return any(sign.search(text) for sign in _SIGNS_OF_RANKS)
 
 
 def _is_numbered(lines: list[str]) -> bool:

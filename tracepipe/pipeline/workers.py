@@ -9,7 +9,6 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future, wait
 from contextlib import contextmanager
-from multiprocessing import current_process, get_context
 from typing import Any, ParamSpec, TypeVar
 
 from tracepipe.errors import TracepipeError
@@ -59,7 +58,7 @@ def usable_cpus() -> int:
 
 @contextmanager
 def local_workers(count: int) -> Iterator[Workers]:
-    if count < 2 or current_process().daemon:  # a daemon may have no children
+    if count < 2 or not _may_have_children():
         yield Workers()
         return
     executor = _process_pool(count)
@@ -112,10 +111,17 @@ def _has_no_workers(client: Any, patience: float = 30) -> Callable[[], bool]:
     return has_none
 
 
+def _may_have_children() -> bool:
+    from multiprocessing import current_process
+
+    return not current_process().daemon
+
+
 def _process_pool(count: int) -> Any:
     """Forking is fastest, but only safe with one thread. loky starts afresh, and needs no `__main__` guard."""
     if sys.platform == "linux" and len(os.listdir("/proc/self/task")) == 1:
         from concurrent.futures import ProcessPoolExecutor
+        from multiprocessing import get_context
 
         return ProcessPoolExecutor(count, get_context("fork"), _start_worker, (os.getpid(),))
     import loky
