@@ -93,7 +93,7 @@ class Bench:
         os.environ["KINETO_LOG_LEVEL"] = "6"  # or it prints two lines a round
         from bench.recorder import recorder_cost
 
-        recorded, bare = recorder_cost(self.root / "recorded")
+        recorded, bare = recorder_cost(self.root / "recorder")
         print(f"a round takes {recorded * 1e3:.2f} ms, and {bare * 1e3:.2f} ms in a bare torch.profiler loop")
 
     def _folder(self, name: str) -> Path:
