@@ -2,18 +2,21 @@ import json
 import zipfile
 
 import pytest
-from builders import ROPE, event, events, write_rounds, write_trace
+from builders import ROPE, event, events, steps, write_rounds, write_trace
 
 from tracepipe import TracepipeError, analyze, render
-from tracepipe.bundling import bundle
+from tracepipe.bundling import bundle, selection
 
 SECRET = "hunter2"
 RUNS = {
     "a lost kernel": (["a b c"] * 5 + ["a ?b c"] + ["a b c"] * 3, {"log": "a b c " * 9}, 2),
-    "only rounds can tell": (["a b c"] * 6 + ["a c"], {}, 3),
-    "a majority must tell": (["a b"] * 7 + ["a b d", "a b e"], {}, 5),
+    "only rounds can tell": (["a b c"] * 6 + ["a c"], {}, 2),
+    "kinds of step": (["a@mm b@add", "a@mm", "a@mm", "?a@mm", "a@mm b@add"], {}, 2),
+    "a log that does not bound the last round": (["a b d", "a c", "a b"], {"log": "a b d a c a b d"}, 2),
+    "a wait": (["[a,t] |"] * 3 + ["[a,?t] |"], {}, 2),
+    "unexplained time": (["a |500"] * 3, {}, 3),
     "no calls": (["a b c", "b c", "b c", "a b c"], {"calls": False}, 3),
-    "a graph": (["[a,b,c]"] * 4 + ["[a,c]"], {}, 2),
+    "a graph": (["[a,b,c]"] * 4 + ["[a,?b,c]"], {}, 2),
     "spill-over": (["!d a b", "a b", "a b"], {}, 2),
     "never launched": (["a"] * 3, {"log": "x y " * 3}, 3),
     "an empty round": (["a", "", "a"], {}, 2),
@@ -35,6 +38,39 @@ def test_the_least_evidence_gives_the_same_findings(tmp_path, rounds, options, k
     report = analyze(write_rounds(tmp_path / "run", *rounds, **options), bundle=tmp_path / "t.zip")
     again = analyze(tmp_path / "t.zip")
     assert (findings(again), len(again.benchmarks[0].rounds)) == (findings(report), kept)
+
+
+def test_what_other_benchmarks_showed_of_the_process_is_carried(tmp_path):
+    suite = {"1-vouched": ["[a,b]", "[a,b] ?c"], "2-whole": ["a"], "3-eager": ["?a@sin b"], "4-graph": ["[?a,b]"]}
+    for place, (name, rounds) in enumerate(suite.items()):
+        write_rounds(tmp_path / "run" / name, *rounds, first_session=2 * place, cupti_version=26)
+    report, again = analyze(tmp_path / "run", bundle=tmp_path / "t.zip"), analyze(tmp_path / "t.zip")
+    assert [(each.name, each.status) for each in again.benchmarks] == [
+        ("1-vouched", "faulty"),
+        ("3-eager", "faulty"),
+        ("4-graph", "faulty"),
+    ]
+    assert findings(again) == findings(report)
+    assert "launched by sin" in again.finding_list[-2].message
+
+
+def test_an_expected_list_stays_exact(tmp_path):
+    (tmp_path / "list.txt").write_text("a\n")
+    run = write_rounds(tmp_path / "run", "a", "a b", "a", "a b", "a", "a")
+    report = analyze(run, expect=tmp_path / "list.txt", bundle=tmp_path / "t.zip")
+    assert (report.ok, findings(analyze(tmp_path / "t.zip"))) == (False, findings(report))
+
+
+def test_the_steps_of_one_session_stay_together(tmp_path):
+    write_trace(tmp_path / "run/trace.json", steps(*["a@mm b@add"] * 4, "a@mm -b@add", "-a@mm -b@add"))
+    report, again = analyze(tmp_path / "run", bundle=tmp_path / "t.zip"), analyze(tmp_path / "t.zip")
+    assert (findings(again), [each.number for each in again.benchmarks[0].rounds]) == (findings(report), [0, 4, 5])
+
+
+def test_a_bundle_that_falls_short_says_so(tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(selection, "_rounds_to_show", lambda benchmark, findings: {0})
+    analyze(write_rounds(tmp_path / "run", "a b", "a ?b"), bundle=tmp_path / "t.zip")
+    assert "do not give all findings of run" in caplog.text
 
 
 def test_the_real_recording(tmp_path):

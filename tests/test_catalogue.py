@@ -94,7 +94,8 @@ def test_ranks_are_held_against_each_other(tmp_path):
 
 def test_ranges_that_launched_nothing_are_owned_up_to(tmp_path):
     ranges = [event("user_annotation", f"round {n}", 990 + 1000 * n, 900) for n in range(5)]
-    (finding,) = analyze(write_trace(tmp_path / "trace.json", ranges + events("a a"))).finding_list
+    stop = event("cuda_runtime", "cudaDeviceSynchronize", 9000, 5, correlation=900)
+    (finding,) = analyze(write_trace(tmp_path / "trace.json", [*ranges, *events("a a"), stop])).finding_list
     assert (finding.severity, "2 marked ranges" in finding.message) == ("info", True)
 
 
@@ -114,4 +115,8 @@ def test_the_rank_of_a_matrix_is_no_skew(tmp_path):
     for rank in (8, 64):
         write_trace(tmp_path / f"lora_rank{rank}.json", events(f"a:{rank}"))
     report = analyze(tmp_path)
-    assert ([each.time_ns for each in report.benchmarks], gist(report)) == ([8000, 64_000], [])
+    assert [(each.name, each.rank, each.time_ns) for each in report.benchmarks] == [
+        ("lora_rank8", None, 8000),
+        ("lora_rank64", None, 64_000),
+    ]
+    assert gist(report) == []

@@ -147,3 +147,23 @@ def test_variants_by_the_tests_name(tmp_path):
     run(tmp_path / "test_fused[8]", "a:9")
     (row,) = compare_variants(tmp_path, "test").rows
     assert (row.name, round(row.cells["test_fused"].ratio, 2)) == ("*[8]", 0.5)
+
+
+WHOLE, SHORT = ["a:100 b:100"] * 4, ["a:100"] * 6
+DOUBTS = {
+    "BASE may have done less work": (WHOLE + SHORT, SHORT, {}, "inconclusive"),
+    "NEW may have done less work": (SHORT, WHOLE + SHORT, {}, "inconclusive"),
+    "equal only if BASE lost kernels": (WHOLE + SHORT, WHOLE, {}, "inconclusive"),
+    "faster by either reading": (WHOLE + SHORT, ["a:50"] * 4, {}, "faster"),
+    "slower by either reading": (["a:50"] * 4, WHOLE + SHORT, {}, "slower"),
+    "one short round changes nothing": (WHOLE * 2 + SHORT[:1], WHOLE, {}, "same"),
+    "NEW may have lost its head": (WHOLE, ["[?a:100,b:100]"] * 4, {"cupti_version": 26}, "inconclusive"),
+    "slower even if it did not": (SHORT, ["[a:100,b:100]"] * 4, {"cupti_version": 26}, "slower"),
+}
+
+
+@pytest.mark.parametrize(("base", "new", "metadata", "verdict"), DOUBTS.values(), ids=DOUBTS)
+def test_a_verdict_never_rests_on_kernels_in_doubt(tmp_path, base, new, metadata, verdict):
+    comparison = compare(write_rounds(tmp_path / "base", *base), write_rounds(tmp_path / "new", *new, **metadata))
+    assert comparison.comparisons[0].verdict == verdict
+    assert "(doubtful)" in render(comparison)

@@ -9,9 +9,9 @@ from builders import event
 
 from tracepipe.files.source import Source
 from tracepipe.options import DEFAULT_ROUND_MARKER
-from tracepipe.traces import pieces
-from tracepipe.traces.reader import join, read_range, read_trace, split
-from tracepipe.traces.trace import SiteIndex
+from tracepipe.traces.kineto import pieces
+from tracepipe.traces.kineto.collector import SiteIndex
+from tracepipe.traces.kineto.reader import join, read_range, read_trace, split
 
 MARKER = re.compile(DEFAULT_ROUND_MARKER)
 NAMES = ["a", "void f<int>(char*)", "}, {", '"}, {"ph": "X", "cat": "kernel"', '"traceEvents": [', "\\", "]}", "核"]
@@ -52,7 +52,7 @@ def device_rows(events):
 
 
 def rows_of(trace):
-    names = [key[1] for key in trace.sites]
+    names = [key[1] if isinstance(key, tuple) else key for key in trace.sites]
     return [(names[site], ts, dur) for site, ts, dur in zip(trace.site, trace.ts, trace.dur, strict=True)]
 
 

@@ -165,7 +165,29 @@ def test_a_report_of_version_1_opens_whole():
             else stored == loaded
         )
 
-    assert is_kept(json.loads(path.read_text()), json.loads(msgspec.json.encode(load_report(path))))
+    stored = json.loads(path.read_text())
+    assert stored["schema_version"] == 1
+    assert is_kept(stored | {"schema_version": 2}, json.loads(msgspec.json.encode(load_report(path))))
+
+
+def test_a_report_of_a_later_version_asks_for_an_upgrade(tmp_path, rope):
+    (tmp_path / "report.json").write_text(render(rope, "json").replace('"schema_version":2', '"schema_version":3'))
+    with pytest.raises(TracepipeError, match="upgrade"):
+        load_report(tmp_path / "report.json")
+
+
+@pytest.mark.parametrize("format_", ["text", *FORMATS])
+def test_every_output_marks_a_doubtful_time(tmp_path, format_):
+    assert "doubtful" in render(analyze(write_rounds(tmp_path / "x", "a b", "a b", "a")), format_).lower()
+
+
+@pytest.mark.parametrize("format_", ["text", "markdown", "html"])
+def test_a_cause_that_benchmarks_share_is_said_once(tmp_path, format_):
+    for name in "xyz":
+        write_rounds(tmp_path / name, "a b", "?a b")
+    text = " ".join(render(analyze(tmp_path), format_).split())
+    assert (text.count("upgrade to CUDA"), text.count("1 of 2 launches is missing")) == (1, 3)
+    assert "The same goes for 2 more findings" in text
 
 
 def test_the_schemas_are_not_stale():

@@ -7,9 +7,10 @@ from tracepipe import analyze
 
 def test_every_time_of_a_round(tmp_path):
     trace = [
-        event("kernel", "spilled", 90, 5, correlation=1),
+        event("kernel", "a", 90, 5, correlation=1),
+        event("cpu_op", "aten::mm", 94, 2, **{"External id": 5}),
         event("cuda_runtime", "cudaLaunchKernel", 95, 1, correlation=10),
-        event("kernel", "a", 100, 10, correlation=10),
+        event("kernel", "a", 100, 10, correlation=10, **{"External id": 5}),
         event("cuda_runtime", "cudaLaunchKernel", 96, 1, correlation=11),
         event("kernel", "b", 105, 20, tid=8, correlation=11),
         event("cuda_runtime", "cudaMemsetAsync", 97, 1, correlation=12),

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import polars as pl
 from msgspec import Struct, inspect
 
+from tracepipe.model import Benchmark
+
 _SCALARS: dict[type[inspect.Type], pl.DataType] = {
     inspect.IntType: pl.Int64(),
     inspect.FloatType: pl.Float64(),
@@ -22,11 +24,12 @@ def frame(row_type: type[Struct], rows: Sequence[Struct]) -> pl.DataFrame:
     return pl.DataFrame({name: [getattr(row, name) for row in rows] for name in schema}, schema=schema)
 
 
-def grouped_frame(row_type: type[Struct], groups: Sequence[tuple[str, int | None, Sequence[Struct]]]) -> pl.DataFrame:
-    """The rows of several benchmarks, behind `benchmark` and `rank` columns."""
-    owners = [(name, rank) for name, rank, rows in groups for _ in rows]
-    labels = pl.DataFrame(owners, schema={"benchmark": pl.String, "rank": pl.Int64}, orient="row")
-    return labels.hstack(frame(row_type, [row for _, _, rows in groups for row in rows]))
+def grouped_frame(row_type: type[Struct], groups: Sequence[tuple[Benchmark, Sequence[Struct]]]) -> pl.DataFrame:
+    """The rows of several benchmarks, after their benchmark's name and rank, and before its status."""
+    owners = [(each.name, each.rank, each.status) for each, rows in groups for _ in rows]
+    labels = pl.DataFrame(owners, schema={"benchmark": pl.String, "rank": pl.Int64, "status": pl.String}, orient="row")
+    own = frame(row_type, [row for _, rows in groups for row in rows])
+    return labels.select("benchmark", "rank", *own, "status")
 
 
 def _dtype(info: inspect.Type) -> pl.DataType | None:

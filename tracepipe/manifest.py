@@ -10,6 +10,8 @@ MANIFEST_NAME = "manifest.json"
 LAUNCH_LOG_NAME = "launches.jsonl"
 
 Phase = Literal["setup", "running", "stopping", "export"]
+Head = Literal["whole", "cut", "follows_a_loss", "exposed"]
+"""A session's first records are known to be there, seen to be lost, lost as an earlier session's were, or unknown."""
 
 
 class Progress(Struct, frozen=True):
@@ -20,10 +22,18 @@ class Progress(Struct, frozen=True):
 
 
 class Selection(Struct, frozen=True):
-    """Marks a bundle's folder: its rounds were picked from a longer run, so holes in the numbering are no fault."""
+    """Marks a bundle's folder: its rounds were picked from a longer run, so holes in the numbering are no fault.
+
+    `carried` holds the findings that its traces cannot show. `heads` holds, by round, what the recording process's
+    sessions showed, those of other benchmarks too. `is_expected` says that the launch log was given with --expect.
+    `unbounded_rounds` are those of which the original log did not show where they begin and end.
+    """
 
     ignore: tuple[str, ...] = ()
     carried: tuple[Finding, ...] = ()
+    heads: dict[int, Head] = {}
+    is_expected: bool = False
+    unbounded_rounds: tuple[int, ...] = ()
 
 
 class Manifest(Struct, kw_only=True):

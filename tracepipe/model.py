@@ -11,8 +11,8 @@ from tracepipe.options import Options
 if TYPE_CHECKING:
     import polars as pl
 
-Status = Literal["sound", "faulty", "varied", "unchecked"]
-Witness = Literal["log", "launch_calls", "rounds"]
+Status = Literal["sound", "faulty", "doubtful", "varied", "unchecked"]
+Witness = Literal["log", "launch_calls", "operators", "graph_ids", "clock", "process", "rounds"]
 Severity = Literal["error", "warning", "info"]
 Fault = Literal["unrecorded", "no_launch", "unexpected"]
 Cause = Literal[Fault, "unlisted", "spillover", "absent", "uneven"]
@@ -23,6 +23,8 @@ Kind = Literal[
     "damaged",
     "unfinished",
     "timestamps",
+    "unexplained_time",
+    "set_aside",
     "unmatched_log",
     "skew",
     "ranks",
@@ -38,12 +40,17 @@ def median(values: Sequence[int]) -> int | None:
 
 
 class Difference(Struct, frozen=True, gc=False):
-    """A missing or unexpected launch. `position` counts from 0; `duration_ns` is an estimate if it is missing."""
+    """A missing or unexpected launch. `position` counts from 0; `duration_ns` is an estimate if it is missing.
+
+    `operator` is the host operator that launched it. If `in_doubt`, no witness proves the difference to be a fault.
+    """
 
     fault: Fault
     kernel: str | None
     position: int
     duration_ns: int | None
+    operator: str | None = None
+    in_doubt: bool = False
 
 
 class Round(Struct, gc=False):
@@ -119,6 +126,13 @@ class Environment(Struct, frozen=True):
     torch: str | None = None
 
 
+class Doubt(Struct, frozen=True):
+    """The range of a benchmark's time over the readings that no witness rules out. `most_ns` is null if unbounded."""
+
+    least_ns: int | None
+    most_ns: int | None
+
+
 class Benchmark(Struct, kw_only=True):
     """One benchmark on one rank. `time_ns` is the median `device_ns` of its complete rounds."""
 
@@ -128,6 +142,7 @@ class Benchmark(Struct, kw_only=True):
     witnesses: list[Witness]
     time_ns: int | None
     estimate_ns: int | None = None
+    doubt: Doubt | None = None
     published_ns: int | None = None
     tflops: float | None = None
     gb_per_s: float | None = None
@@ -160,7 +175,11 @@ class Benchmark(Struct, kw_only=True):
 
 
 class Finding(Struct, kw_only=True):
-    """One kind of trouble in one benchmark, or in the inputs if `benchmark` is null."""
+    """One kind of trouble in one benchmark, or in the inputs if `benchmark` is null.
+
+    `witnesses` established it, and `compared_rounds` are the other rounds that they relied on. If `in_doubt`, none of
+    them proves it. `advice` is the end of the message: the likely cause and what to do, which findings can share.
+    """
 
     kind: Kind
     cause: Cause | None = None
@@ -170,7 +189,11 @@ class Finding(Struct, kw_only=True):
     rounds: list[int] = []
     kernel: str | None = None
     kernels: list[str] = []
+    in_doubt: bool = False
+    witnesses: list[Witness] = []
+    compared_rounds: list[int] = []
     message: str
+    advice: str = ""
 
 
 class TraceFile(Struct, gc=False):
@@ -191,7 +214,7 @@ class SkippedFile(Struct, frozen=True):
 class Report(Struct, kw_only=True):
     """The result of `tracepipe analyze`."""
 
-    schema_version: Literal[1]
+    schema_version: Literal[2]
     inputs: list[str] = []
     options: Options = Options()
     benchmarks: list[Benchmark]
@@ -229,4 +252,4 @@ class Report(Struct, kw_only=True):
     def _frame_by_benchmark(self, row_type: type[Struct], attribute: str) -> "pl.DataFrame":
         from tracepipe.frames import grouped_frame
 
-        return grouped_frame(row_type, [(b.name, b.rank, getattr(b, attribute)) for b in self.benchmarks])
+        return grouped_frame(row_type, [(each, getattr(each, attribute)) for each in self.benchmarks])

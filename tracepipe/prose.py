@@ -51,6 +51,11 @@ def numbered(noun: str, numbers: Iterable[int]) -> str:
     return f"{noun}{'' if len(ordered) == 1 else 's'} {listed(spans, 8)}"
 
 
+def more_files(number: int) -> str:
+    """The sentence for the files that a message has no room for, if there are any."""
+    return f" {counted(number, 'more file has', 'more files have')} the same problem." if number > 0 else ""
+
+
 def capitalized(text: str) -> str:
     return text[:1].upper() + text[1:]
 

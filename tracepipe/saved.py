@@ -2,6 +2,7 @@
 
 import os
 import re
+from typing import Any
 
 import msgspec
 
@@ -18,10 +19,25 @@ def load_report(path: str | os.PathLike[str]) -> Report:
     """The report that `--out` or `--format json` saved."""
     path = os.fspath(path)
     try:
-        return msgspec.json.decode(read_text(single_file(path)), type=Report)
+        return _decode(read_text(single_file(path)))
     except (UnreadableError, UnicodeDecodeError, RecursionError, msgspec.DecodeError) as error:
         later = "; a later tracepipe wrote it, so upgrade" if "$.schema_version" in str(error) else ""
         raise TracepipeError(f"{path} is no report of tracepipe analyze: {error}{later}") from None
+
+
+class _Versioned(msgspec.Struct):
+    schema_version: int
+
+
+def _decode(text: str | bytes) -> Report:
+    if msgspec.json.decode(text, type=_Versioned).schema_version == 1:
+        return msgspec.convert(_from_version_1(msgspec.json.decode(text)), Report, str_keys=True)
+    return msgspec.json.decode(text, type=Report)
+
+
+def _from_version_1(report: dict[str, Any]) -> dict[str, Any]:
+    """Version 2 adds statuses, witnesses and fields with defaults. Verdicts stay as version 1 reached them."""
+    return report | {"schema_version": 2}
 
 
 def is_saved_report(path: str) -> bool:

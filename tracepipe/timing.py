@@ -6,30 +6,29 @@ from itertools import islice
 import numpy as np
 
 from tracepipe.model import Kernel, Round
-from tracepipe.traces.categories import Role
-from tracepipe.traces.rounds import Rounds, sums
-from tracepipe.traces.table import Ints, Mask, starts_of_runs
+from tracepipe.observing.recording import Events
+from tracepipe.traces.arrays import Ints, Mask, starts_of_runs, sums
 
 
-def time_rounds(rounds: Rounds, numbers: list[int], counted: Mask, listed: Mask) -> list[Round]:
+def time_rounds(events: Events, round_: Ints, numbers: list[int], counted: Mask, listed: Mask) -> list[Round]:
     """`counted` selects the events that make up device time, and `listed` those that a log lists."""
-    events, size = rounds.events, len(numbers)
+    size = len(numbers)
 
     def total(selected: Mask) -> list[int]:
-        times: list[int] = sums(rounds.round, events.duration * selected, size).tolist()
+        times: list[int] = sums(round_, events.duration * selected, size).tolist()
         return times
 
     device = total(counted)
-    busy, span = _busy_and_span(rounds, counted & ~events.untimed, size)
+    busy, span = _busy_and_span(events, round_, counted & ~events.untimed, size)
     return list(
         map(
             Round,
             numbers,
-            np.diff(rounds.bounds).tolist(),
-            sums(rounds.round, events.duration, size).tolist(),
+            np.bincount(round_, minlength=size).tolist(),
+            sums(round_, events.duration, size).tolist(),
             device,
             total(counted & listed),
-            total(counted & (events.role == Role.KERNEL)),
+            total(counted & events.is_kernel),
             busy.tolist(),
             span.tolist(),
             device,
@@ -90,9 +89,8 @@ def _sorted_pairs(major: Ints, minor: Ints) -> tuple[Ints, Ints]:
     return major[order], minor[order]
 
 
-def _busy_and_span(rounds: Rounds, selected: Mask, size: int) -> tuple[Ints, Ints]:
-    events = rounds.events
-    round_, start = rounds.round[selected], events.start[selected]
+def _busy_and_span(events: Events, round_: Ints, selected: Mask, size: int) -> tuple[Ints, Ints]:
+    round_, start = round_[selected], events.start[selected]
     end = start + events.duration[selected]
     span = np.zeros(size, np.int64)
     if not len(start):
@@ -101,7 +99,7 @@ def _busy_and_span(rounds: Rounds, selected: Mask, size: int) -> tuple[Ints, Int
     span[round_[firsts]] = np.maximum.reduceat(end, firsts) - np.minimum.reduceat(start, firsts)
 
     # The union of intervals, with starts and ends sorted apart: a device is idle from the i-th end to the next start.
-    device = np.array([site.device for site in rounds.sites], np.int64)[events.site[selected]]
+    device = events.device[selected]
     devices = int(device.max()) + 1
     origin = np.repeat(np.minimum.reduceat(start, firsts), np.diff(firsts, append=len(start)))
     _, start = _sorted_pairs(round_ * devices + device, start - origin)

@@ -1,23 +1,67 @@
 """The folder that a bundle holds for one benchmark and rank: a manifest, some rounds and their launch list."""
 
 from collections.abc import Iterator
+from itertools import groupby
 from pathlib import Path
 
 import msgspec
 import numpy as np
+from msgspec import Struct
 
-from tracepipe.bundling.excerpts import write_round
+from tracepipe.bundling.excerpts import Excerpt, ShownRound, write_excerpt
+from tracepipe.catalogue.members import Member
 from tracepipe.logs.json_lines import Launch
 from tracepipe.logs.listing import WILDCARD
 from tracepipe.manifest import LAUNCH_LOG_NAME, MANIFEST_NAME, Manifest, Selection
-from tracepipe.matching.pairing import LaunchList
-from tracepipe.model import Benchmark
-from tracepipe.names import aliases
+from tracepipe.model import Benchmark, Finding
 from tracepipe.options import Options
-from tracepipe.pipeline.batch import Batch, Job
+from tracepipe.pairing.lists import PairedLog
+from tracepipe.pipeline.assembly import Provenance
+from tracepipe.pipeline.batch import Batch, Observed
+from tracepipe.traces.arrays import Ints
+from tracepipe.traces.rounds import FileRounds
+from tracepipe.traces.table import NO_OPERATOR, Origin, Role, Rows
 
 
-def write_manifest(folder: Path, benchmark: Benchmark, selection: Selection) -> None:
+class Exhibit(Struct):
+    """One benchmark and rank, the numbers of the rounds to show, and the findings that no round can show."""
+
+    benchmark: Benchmark
+    provenance: Provenance
+    folder: Path
+    rounds: set[int]
+    carried: list[Finding]
+
+
+def write_exhibit(exhibit: Exhibit, options: Options) -> None:
+    """Reads the benchmark again, and writes those of the rounds that could be read whole."""
+    batch = Batch(options)
+    batch.read(exhibit.provenance.job)
+    observed = batch.observe()
+    member, subject, _ = next(each for each in observed.subjects if each[0].rank == exhibit.benchmark.rank)
+    shown = {
+        index: number
+        for index, number in enumerate(member.numbers)
+        if number in exhibit.rounds and not member.origins[index].trace.spoiled
+    }
+    exhibit.folder.mkdir()
+    _write_traces(exhibit.folder, observed, member, shown)
+    log = subject.log
+    lists = {number: log.lists[index] for index, number in shown.items() if log and index in log.lists}
+    if log and lists:
+        lines = msgspec.json.Encoder().encode_lines(_launches(log, shown))
+        (exhibit.folder / LAUNCH_LOG_NAME).write_bytes(lines)
+    selection = Selection(
+        ignore=options.ignore,
+        carried=tuple(exhibit.carried),
+        heads={number: head for number, head in exhibit.provenance.heads.items() if number in exhibit.rounds},
+        is_expected=bool(log and log.is_expected),
+        unbounded_rounds=tuple(number for number, each in lists.items() if not each.is_bounded),
+    )
+    _write_manifest(exhibit.folder, exhibit.benchmark, selection)
+
+
+def _write_manifest(folder: Path, benchmark: Benchmark, selection: Selection) -> None:
     manifest = Manifest(
         tracepipe_manifest=1,
         name=benchmark.name,
@@ -26,41 +70,54 @@ def write_manifest(folder: Path, benchmark: Benchmark, selection: Selection) -> 
         environment=benchmark.environment,
         selection=selection,
     )
-    folder.mkdir(exist_ok=True)
     (folder / MANIFEST_NAME).write_bytes(msgspec.json.encode(manifest))
 
 
-def write_rounds(folder: Path, job: Job, rank: int | None, numbers: set[int], options: Options) -> None:
-    """Reads the benchmark again, and writes those of these rounds that could be read whole."""
-    batch = Batch(options)
-    batch.read(job)
-    assignment = batch.assign()
-    rounds, members = batch.cut(assignment)
-    member, offer, _ = next(each for each in members if each[0].rank == rank)
-    launch_lists = batch.match(rounds, member, offer).pairing.launch_lists
-    order = np.argsort(assignment.round, kind="stable")
-    edges = np.searchsorted(assignment.round[order], np.arange(len(rounds.bounds)))
+def _write_traces(folder: Path, observed: Observed, member: Member, shown: dict[int, int]) -> None:
+    rounds, table = observed.rounds, observed.rounds.table
+    rows = table.rows
+    is_needed = (rows.origin != Origin.CALL) | np.isin(rows.launch, rows.launch[rows.role >= Role.KERNEL])
+    is_needed |= (rows.role == Role.BEGIN_CAPTURE) | (rows.role == Role.END_CAPTURE)
+    needed = np.flatnonzero(is_needed)
+    needed = needed[np.argsort(rounds.round[needed], kind="stable")]
+    edges = np.searchsorted(rounds.round[needed], np.arange(len(rounds.bounds)))
+    own = needed[edges[member.rounds.start] : edges[member.rounds.stop]]
+    launchers = sorted(set(table.operators.site_of(rows.operator[own]).tolist()) - {NO_OPERATOR})
+    kinds = {0: 0}
+    for read, indexes in groupby(shown, key=member.origins.__getitem__):
+        own_rounds = {member.rounds[index]: shown[index] for index in indexes}
+        parts = [np.append(needed[edges[each] : edges[each + 1]], _syncs_of(observed, each)) for each in own_rounds]
+        chosen = np.unique(np.concatenate(parts))
+        taken, marked = rows.take(chosen), read.content.marked
+        ranges = [
+            ShownRound(
+                number, *_range_of(read.content, each, taken), kinds.setdefault(rounds.operators[each], len(kinds))
+            )
+            for each, number in own_rounds.items()
+        ]
+        places = np.searchsorted(list(own_rounds), rounds.round[chosen])
+        with (folder / f"round_{ranges[0].number:03}.json").open("wb") as file:
+            write_excerpt(file, table, Excerpt(taken, places, ranges, bool(marked and marked.on_device), launchers))
 
-    with (folder / LAUNCH_LOG_NAME).open("wb") as log:
-        for index, (round_, number) in enumerate(zip(member.rounds, member.numbers, strict=True)):
-            if number in numbers and not member.origins[index].trace.spoiled:
-                rows = assignment.table.rows.take(order[edges[round_] : edges[round_ + 1]])
-                with (folder / f"round_{number:03}.json").open("wb") as file:
-                    write_round(file, rows, rounds.sites, number)
-                log.write(msgspec.json.Encoder().encode_lines(_launches(launch_lists, index, number)))
-    if not (folder / LAUNCH_LOG_NAME).stat().st_size:
-        (folder / LAUNCH_LOG_NAME).unlink()
+
+def _range_of(content: FileRounds, round_: int, rows: Rows) -> tuple[int, int]:
+    """A marked round keeps its range, and a file that is one round gets a range over all its rows."""
+    if content.marked:
+        return content.marked.ranges[round_ - content.rounds.start]
+    timed = rows.take(~rows.untimed)
+    return (int(timed.start.min()), int((timed.start + timed.duration).max())) if len(timed.start) else (0, 0)
 
 
-def _launches(launch_lists: list[LaunchList], index: int, number: int) -> Iterator[Launch]:
-    """Where two logs list one kernel, the first speaks for it."""
-    spoken_for: set[str] = set()
-    for expected in filter(None, (each.lists.get(index) for each in launch_lists)):
-        distinct = set(expected.names)
-        fresh = {name for name in distinct if spoken_for.isdisjoint(aliases(name))}
-        spoken_for.update(alias for name in distinct for alias in aliases(name))
-        for name, grid in expected.launches:
-            if name in fresh:
-                yield Launch(name, number, grid=grid or None)
-    if spoken_for and any(each.partial for each in launch_lists):
-        yield Launch(WILDCARD, number)
+def _syncs_of(observed: Observed, round_: int) -> Ints:
+    """The synchronise calls that the clock measured this round by. One that also awaited later rounds would mislead."""
+    of_row, syncs, overruns = observed.rounds.round, observed.syncs, observed.overruns
+    return np.append(syncs.call[of_row[syncs.last_event] == round_], overruns.sync[of_row[overruns.event] == round_])
+
+
+def _launches(log: PairedLog, shown: dict[int, int]) -> Iterator[Launch]:
+    for index, number in shown.items():
+        if listed := log.lists.get(index):
+            yield from (
+                Launch(key, number, grid=grid or None) for key, grid in zip(listed.keys, listed.grids, strict=True)
+            )
+            yield from [Launch(WILDCARD, number)] * log.is_partial

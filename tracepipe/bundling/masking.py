@@ -14,7 +14,11 @@ from tracepipe.pipeline.analysis import Analysis
 def public_report(analysis: Analysis, bundle_name: str) -> Report:
     """A copy. Its benchmarks and findings are in the order of the original's."""
     masks = dict.fromkeys(analysis.log_paths, LAUNCH_LOG_NAME)
-    workers = (DEFAULT_WORKER.match(series.stem) for series, _ in analysis.jobs.values() if series.is_worker)
+    workers = (
+        DEFAULT_WORKER.match(series.stem)
+        for series, _ in (each.job for each in analysis.provenances)
+        if series.is_worker
+    )
     hosts = dict.fromkeys(worker[0] for worker in workers if worker)
     masks |= {host: f"worker_{number}" for number, host in enumerate(hosts)}
     alternatives = "|".join(map(re.escape, sorted(masks, key=len, reverse=True)))
@@ -24,7 +28,7 @@ def public_report(analysis: Analysis, bundle_name: str) -> Report:
         return private.sub(lambda match: masks[match[0]], text)
 
     return Report(
-        schema_version=1,
+        schema_version=2,
         inputs=[bundle_name],
         options=Options(ignore=analysis.options.ignore),
         benchmarks=[structs.replace(each, name=masked(each.name)) for each in analysis.report.benchmarks],

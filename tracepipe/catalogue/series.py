@@ -89,6 +89,7 @@ def build_catalogue(inputs: Inputs) -> Catalogue:
     for series in found.values():
         _put_in_order(series, catalogue.skipped)
     catalogue.series = list(found.values())
+    _keep_sizes_in_names(catalogue.series)
     for folder, manifest in manifests.items():  # a recording that wrote no round
         parent, rank, _ = parse_folder(folder)
         catalogue.series.append(Series(folder, parent, "", rank, False, [], manifest=manifest))
@@ -147,6 +148,18 @@ def _bare_rounds(names: list[FileName]) -> dict[str, tuple[str, int]]:
         if count_rounds(number for _, number in family.values())
         for stem, split in family.items()
     }
+
+
+def _keep_sizes_in_names(all_series: list[Series]) -> None:
+    """`lora_rank8` and `lora_rank64` are benchmarks of two sizes: processes would be numbered from 0 or run on."""
+    namesakes = defaultdict(list)
+    for series in all_series:
+        if series.rank is not None and not (series.manifest or series.is_worker):
+            namesakes[series.folder, series.stem].append(series)
+    for group in namesakes.values():
+        if len(group) > 1 and all(each.rank and each.rank > 1 and each.rank.bit_count() == 1 for each in group):
+            for each in group:
+                each.stem, each.rank = "_".join(filter(None, [each.stem, f"rank{each.rank}"])), None
 
 
 def _put_in_order(series: Series, skipped: list[SkippedFile]) -> None:

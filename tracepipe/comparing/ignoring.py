@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from msgspec import structs
 
-from tracepipe.model import Benchmark, Report, median
+from tracepipe.model import Benchmark, Doubt, Report, median
 from tracepipe.options import Ignored, ignoring
 
 
@@ -25,9 +25,14 @@ def _without(benchmark: Benchmark, ignored: Ignored) -> Benchmark:
     for kernel in benchmark.kernels:
         dropped.update(kernel.round_ns if ignored(kernel.name) else {})
     rounds = [structs.replace(each, device_ns=each.device_ns - dropped[each.number]) for each in benchmark.rounds]
+    time_ns = median([each.device_ns for each in rounds if each.complete])
+    if doubt := benchmark.doubt:  # every reading loses what the time does
+        less = (benchmark.time_ns or 0) - (time_ns or 0)
+        doubt = Doubt(*(None if each is None else max(0, each - less) for each in (doubt.least_ns, doubt.most_ns)))
     return structs.replace(
         benchmark,
+        doubt=doubt,
         rounds=rounds,
         kernels=[kernel for kernel in benchmark.kernels if not ignored(kernel.name)],
-        time_ns=median([each.device_ns for each in rounds if each.complete]),
+        time_ns=time_ns,
     )

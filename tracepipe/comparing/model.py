@@ -37,6 +37,7 @@ class Side(Struct):
     span_ns: int | None
     rounds: int
     complete_rounds: int
+    in_doubt: bool = False
 
 
 class Pair(Struct):
@@ -85,6 +86,7 @@ class Cell(Struct):
     time_ns: int | None
     ratio: float | None = None
     verdict: Verdict | None = None
+    in_doubt: bool = False
 
 
 class VariantRow(Struct):

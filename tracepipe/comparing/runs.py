@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from tracepipe.comparing.kernels import kernel_changes
 from tracepipe.comparing.model import Comparison, Pair, Side
 from tracepipe.comparing.patterns import find_patterns
-from tracepipe.comparing.verdict import judge, round_times
+from tracepipe.comparing.verdict import judge_benchmarks
 from tracepipe.model import Benchmark, Report, median
 
 
@@ -38,7 +38,7 @@ def _top_folder(run: Report) -> str:
 
 
 def _pair(base: Benchmark, new: Benchmark, threshold: float) -> Pair:
-    judgement = judge(round_times(base), round_times(new), threshold)
+    judgement = judge_benchmarks(base, new, threshold)
     pair = Pair(new.name, new.rank, *judgement, _side(base), _side(new), [], kernel_changes(base, new, threshold))
     pair.patterns = list(find_patterns(pair, base, new, threshold))
     return pair
@@ -47,4 +47,12 @@ def _pair(base: Benchmark, new: Benchmark, threshold: float) -> Pair:
 def _side(benchmark: Benchmark) -> Side:
     complete = benchmark.complete_rounds
     span = median([each.span_ns for each in complete])
-    return Side(benchmark.name, benchmark.rank, benchmark.time_ns, span, len(benchmark.rounds), len(complete))
+    return Side(
+        benchmark.name,
+        benchmark.rank,
+        benchmark.time_ns,
+        span,
+        len(benchmark.rounds),
+        len(complete),
+        benchmark.doubt is not None,
+    )

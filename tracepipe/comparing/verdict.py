@@ -1,5 +1,6 @@
 """Whether two samples of times differ."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -22,6 +23,31 @@ class Judgement(NamedTuple):
 
 def round_times(benchmark: Benchmark) -> list[int]:
     return [each.device_ns for each in benchmark.complete_rounds]
+
+
+def judge_benchmarks(base: Benchmark, new: Benchmark, threshold: float) -> Judgement:
+    """A verdict on a time that is in doubt stands only if every reading of that time gives it."""
+    judgement = judge(round_times(base), round_times(new), threshold)
+    doubted = [side for side, each in (("BASE", base), ("NEW", new)) if each.doubt]
+    if not doubted or judgement.verdict == "inconclusive":
+        return judgement
+    (base_least, base_most), (new_least, new_most) = _time_range(base), _time_range(new)
+    lowest, highest = new_least / base_most, new_most / base_least if base_least else math.inf
+    holds = {
+        "faster": highest <= 1 - threshold,
+        "slower": lowest >= 1 + threshold,
+        "same": lowest > 1 - threshold and highest < 1 + threshold,
+    }
+    if holds[judgement.verdict]:
+        return judgement
+    reason = f"the time of {' and '.join(doubted)} is in doubt, and the verdict depends on which reading is right"
+    return judgement._replace(verdict="inconclusive", reason=reason)
+
+
+def _time_range(benchmark: Benchmark) -> tuple[float, float]:
+    if benchmark.doubt is None:
+        return benchmark.time_ns or 0, benchmark.time_ns or 0
+    return benchmark.doubt.least_ns or 0, benchmark.doubt.most_ns or math.inf
 
 
 def judge(base: Sequence[int], new: Sequence[int], threshold: float) -> Judgement:

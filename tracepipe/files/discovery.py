@@ -45,7 +45,8 @@ def discover(paths: Sequence[str], scratch: Scratch) -> Inputs:
             if "._" in source.path and posixpath.basename(source.path).startswith("._"):
                 continue  # macOS puts one beside each file of an archive
             if prefixes[root] or not source.path.isascii():
-                source = structs.replace(source, path=_printable(posixpath.join(prefixes[root], source.path)))
+                shown = _printable(posixpath.join(prefixes[root], source.path))
+                source = structs.replace(source, path=shown, input=prefixes[root])
             sources.setdefault((source.location, source.path if len(roots) == 1 else source.member), source)
     return Inputs(list(sources.values()), skipped, label or "rounds")
 

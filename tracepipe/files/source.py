@@ -24,12 +24,16 @@ _UTF_16 = (b"\xff\xfe", b"\xfe\xff")
 
 
 class Source(Struct, frozen=True, gc=False):
-    """A file. `path` is what reports show; `location` is a local path or URL, of the zip if there is a `member`."""
+    """A file. `path` is what reports show; `location` is a local path or URL, of the zip if there is a `member`.
+
+    `input` tells apart the paths that the user gave, where there are several.
+    """
 
     path: str
     location: str
     size: int
     member: str | None = None
+    input: str = ""
 
     @property
     def seekable(self) -> bool:

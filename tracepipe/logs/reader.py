@@ -18,7 +18,8 @@ from tracepipe.logs.text import blocks, rank_runs
 class Section(Struct, eq=False):
     """Launches as a string with a character for each: `names[ord(character)]`. Strings search and compare fast.
 
-    If `partial`, kernels that it does not list may run too.
+    If `exact`, they are one call's. If `partial`, kernels that it does not list may run too. If `is_expected`, the
+    user gave it as all that a round runs. Copies of one section in one folder share an `identity`.
     """
 
     path: str
@@ -32,6 +33,8 @@ class Section(Struct, eq=False):
     names: list[str]
     sequence: str
     grids: list[Grid] | None
+    is_expected: bool = False
+    identity: int = 0
 
 
 class Log(Struct):

@@ -1,18 +1,15 @@
 """Places the differences that counts have already decided."""
 
 from collections import Counter, defaultdict
-from collections.abc import Container, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any, NamedTuple
 
-from tracepipe.matching.shapes import Entry
+from tracepipe.observing.observations import Launch
+from tracepipe.observing.parts import Identify
+from tracepipe.witnesses.suspicions import Absence
 
-
-class Absence(NamedTuple):
-    """An expected entry that belongs before index `at`, or, if it is `opposite`, in place of the entry there."""
-
-    entry: Entry
-    at: int
-    opposite: bool
+Wanted = Mapping[Any, int]
+_GAP = -1
 
 
 class Placement(NamedTuple):
@@ -21,88 +18,72 @@ class Placement(NamedTuple):
 
 
 def place(
-    entries: Sequence[Entry],
-    expected: Sequence[Entry],
-    lacking: Mapping[str, int],
-    surplus: Mapping[str, int],
-    scope: Container[str] | None = None,
+    ours: Sequence[Launch], theirs: Sequence[Launch], identify: Identify, lacking: Wanted, surplus: Wanted
 ) -> Placement:
-    """Which expected entries are the lacking ones, and which entries are the surplus. Only keys in scope align."""
+    """Which of their launches are the lacking ones, and which of ours are the surplus. A gap draws an absence to it."""
     from rapidfuzz.distance import Levenshtein
 
-    aligned = {
-        entry
-        for entry in set(entries)
-        if entry.fault != "unexpected" and (scope is None or not entry.key or entry.key in scope)
-    }
-    indexes = [index for index, entry in enumerate(entries) if entry in aligned]
-    symbols = _symbols(aligned, set(expected))
-    ours = [symbols[entries[index]] for index in indexes]
-    theirs = list(map(symbols.__getitem__, expected))
-    indexes.append(len(entries))
-
+    our_symbols, their_symbols = _symbols(ours, theirs, identify)
     absences, strays = [], []
     # With a hint the search is banded: its time grows with length times differences.
     hint = sum(lacking.values()) + sum(surplus.values()) + 1
-    for edit in Levenshtein.editops(theirs, ours, score_hint=hint):
-        if edit.tag != "insert":
-            absences.append(Absence(expected[edit.src_pos], indexes[edit.dest_pos], edit.tag == "replace"))
-        if edit.tag != "delete":
-            strays.append(indexes[edit.dest_pos])
+    for edit in Levenshtein.editops(their_symbols, our_symbols, score_hint=hint):
+        tag, source, at = edit.tag, edit.src_pos, edit.dest_pos
+        if tag != "insert" and their_symbols[source] != _GAP:
+            absences.append(Absence(source, at, tag == "replace" and our_symbols[at] == _GAP))
+        if tag != "delete" and our_symbols[at] != _GAP:
+            strays.append(at)
 
-    # A moved entry is both absent and stray. Prefer absences that face a gap, or that nothing elsewhere answers.
-    moved = Counter(symbols[entries[index]] for index in strays)
-    absent = Counter(symbols[absence.entry] for absence in absences)
-    by_evidence = sorted(
-        range(len(absences)),
-        key=lambda i: (
-            moved[symbol := symbols[absences[i].entry]] >= absent[symbol],
-            not (absences[i].opposite and not entries[absences[i].at].key),
-        ),
-    )
-    strays.sort(key=lambda index: absent[symbol := symbols[entries[index]]] >= moved[symbol])
-    chosen = _first_of_each([(absences[i].entry.key, i) for i in by_evidence], lacking)
-    return Placement([absences[i] for i in chosen], _first_of_each([(entries[i].key, i) for i in strays], surplus))
+    # A moved launch is both absent and stray. Prefer absences that face a gap, or that nothing elsewhere answers.
+    moved, absent = Counter(our_symbols[at] for at in strays), Counter(their_symbols[each.source] for each in absences)
+    absences.sort(key=lambda each: (moved[symbol := their_symbols[each.source]] >= absent[symbol], not each.in_gap))
+    strays.sort(key=lambda at: absent[our_symbols[at]] >= moved[our_symbols[at]])
+    chosen = _first_of_each([identify(theirs[each.source]) for each in absences], lacking)
+    beyond = _first_of_each([identify(ours[at]) for at in strays], surplus)
+    return Placement(sorted(absences[index] for index in chosen), sorted(strays[index] for index in beyond))
 
 
-def spliced(
-    entries: Sequence[Entry], inserted: Mapping[int, list[Entry]], replaced: Mapping[int, list[Entry]]
-) -> list[Entry]:
-    """The entries, with some inserted before an index and some put in place of one."""
-    result: list[Entry] = []
-    done = 0
-    for index in sorted(inserted.keys() | replaced.keys()):
-        result += entries[done:index]
-        result += inserted.get(index, ())
-        result += replaced.get(index, ())
-        done = index + (index in replaced)
-    result += entries[done:]
-    return result
+def has_substitution(ours: Sequence[Launch], theirs: Sequence[Launch], identify: Identify) -> bool:
+    """Whether some place has one kernel in our list and another in theirs, with no gap to hold the absent one."""
+    from rapidfuzz.distance import LCSseq
+
+    our_symbols, their_symbols = _symbols(ours, theirs, identify)
+    unmatchable = [_GAP - 1 if symbol == _GAP else symbol for symbol in their_symbols]
+    our_stop = their_stop = 0
+    for block in LCSseq.editops(our_symbols, unmatchable).as_matching_blocks():
+        sides = our_symbols[our_stop : block.a], their_symbols[their_stop : block.b]
+        if all(side and _GAP not in side for side in sides):
+            return True
+        our_stop, their_stop = block.a + block.size, block.b + block.size
+    return False
 
 
-def _symbols(ours: set[Entry], theirs: set[Entry]) -> dict[Entry, int]:
-    """Grids tell a repeated kernel's launches apart, where both sides agree on them."""
-    our_grids, their_grids = _grids(ours), _grids(theirs)
+def _symbols(ours: Sequence[Launch], theirs: Sequence[Launch], identify: Identify) -> tuple[list[int], list[int]]:
+    """A number for each launch. Grids tell a repeated kernel's launches apart, where both sides agree on them."""
+    distinct = set(ours), set(theirs)
+    our_grids, their_grids = (_grids(each, identify) for each in distinct)
     agreed = {key for key, grids in our_grids.items() if grids <= their_grids[key] or grids >= their_grids[key]}
     numbers: dict[object, int] = {}
-    return {
-        entry: numbers.setdefault((entry.key, entry.grid if entry.key and entry.key in agreed else ()), len(numbers))
-        for entry in ours | theirs
-    }
+    symbols = {}
+    for launch in distinct[0] | distinct[1]:
+        key = identify(launch)
+        identity = key, launch.grid if key in agreed else ()
+        symbols[launch] = _GAP if launch.is_gap else numbers.setdefault(identity, len(numbers))
+    return list(map(symbols.__getitem__, ours)), list(map(symbols.__getitem__, theirs))
 
 
-def _grids(entries: set[Entry]) -> dict[str, set[tuple[int, ...]]]:
+def _grids(launches: set[Launch], identify: Identify) -> dict[Hashable, set[tuple[int, ...]]]:
     grids = defaultdict(set)
-    for entry in entries:
-        grids[entry.key].add(entry.grid)
+    for launch in launches:
+        if not launch.is_gap:
+            grids[identify(launch)].add(launch.grid)
     return grids
 
 
-def _first_of_each(candidates: list[tuple[str, int]], wanted: Mapping[str, int]) -> list[int]:
-    left = dict(wanted)
-    chosen = []
-    for key, candidate in candidates:
+def _first_of_each(keys: list[Hashable], wanted: Wanted) -> list[int]:
+    left, chosen = dict(wanted), []
+    for index, key in enumerate(keys):
         if left.get(key, 0) > 0:
             left[key] -= 1
-            chosen.append(candidate)
-    return sorted(chosen)
+            chosen.append(index)
+    return chosen

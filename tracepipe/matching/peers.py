@@ -1,106 +1,102 @@
-"""Holds rounds against each other. They are not a vote: the majority can be the faulty ones."""
+"""Chooses what each part of a round is held against: rounds of its kind, and the same replay of other rounds."""
 
-from collections import Counter
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Hashable, Iterable
+from typing import NamedTuple
 
-from tracepipe.matching.alignment import spliced
-from tracepipe.matching.families import Family, Launches, Variant, Variants, by_key, differences, find_families
-from tracepipe.matching.mending import mend
-from tracepipe.matching.shapes import Counts, Shape, excess
-from tracepipe.options import Ignored
-from tracepipe.traces.table import Origin
+from tracepipe.observing.observations import Observation, excess
+from tracepipe.observing.parts import Part, split_into_parts
 
+NEAREST = 16
+"""A part is held against this many of the fullest lists, and as many on each side of its own size.
 
-def mend_from_peers(shapes: list[Shape], ignored: Ignored) -> list[list[Shape]]:
-    """Returns the shapes grouped by the work that they did. More than one group means that the work varies."""
-    if len(shapes) < 2:
-        return [shapes]
-    working = [shape for shape in shapes if not shape.is_empty]
-    if not all(shape.has_calls for shape in working):
-        _mend_to_unions(working, ignored)
-    counts = {shape: _timed(shape, ignored) for shape in shapes}
-    voters = [shape for shape in working if Origin.GRAPH_GAP not in shape.gaps] or working
-    groups = _grouped(voters, counts)
-    reference = groups[0] if len(groups) == 1 else None
-    if reference is None and any(shape.has_calls for shape in working):
-        reference = _reference(groups, counts)
-    if reference is None:
-        return _grouped(working, counts) + [[shape] for shape in shapes if shape.is_empty]
-
-    model = max(reference, key=lambda shape: (not shape.gaps, len(shape.rounds)))
-    for shape in shapes:
-        if counts[shape] != counts[model]:
-            lacking, surplus = excess(counts[model], counts[shape]), excess(counts[shape], counts[model])
-            mend(shape, model.expected, lacking, surplus, "rounds")
-    return [shapes]
+Holding each against each would take quadratic time on work that varies.
+"""
 
 
-def _timed(shape: Shape, ignored: Ignored) -> Counts:
-    """Ignored kernels change no time, so they do not make one round's work differ from another's."""
-    counts = dict(shape.counts)
-    for entry, count in shape.tally.items():
-        if entry.key and entry.fault != "unexpected" and ignored(entry.name):
-            counts[entry.key] -= count
-    return {key: count for key, count in counts.items() if count}
+class Peer(NamedTuple):
+    part: Part
+    is_counterpart: bool
 
 
-def _grouped(shapes: list[Shape], counts: dict[Shape, Counts]) -> list[list[Shape]]:
-    groups: dict[frozenset[tuple[str, int]], list[Shape]] = {}
-    for shape in shapes:
-        groups.setdefault(frozenset(counts[shape].items()), []).append(shape)
-    return list(groups.values())
+class _Group:
+    """Parts that may be the same work, one for each distinct content: the fullest first, and then the commonest."""
+
+    def __init__(self, parts: Iterable[Part]) -> None:
+        self.rounds: dict[Part, int] = defaultdict(int)
+        distinct: dict[Hashable, Part] = {}
+        for part in sorted(parts, key=lambda each: -len(each.observation.rounds)):
+            self.rounds[distinct.setdefault(part.content, part)] += len(part.observation.rounds)
+        self._parts = sorted(self.rounds, key=lambda each: (-each.recorded, -self.rounds[each]))
+        self.rounds_in_all = sum(self.rounds.values())
+        self._fuller: dict[Hashable, list[Part]] = {}
+
+    def with_more_than(self, part: Part) -> list[Part]:
+        """The parts that have a launch which this one lacks, the most alike first."""
+        if (content := part.content) not in self._fuller:
+            own = bisect_left(self._parts, -part.recorded, key=lambda each: -each.recorded)
+            near = dict.fromkeys(self._parts[:NEAREST] + self._parts[max(0, own - NEAREST) : own + NEAREST])
+            fuller = [each for each in near if each.counts != part.counts and excess(each.counts, part.counts)]
+            self._fuller[content] = sorted(fuller, key=lambda each: len(part.sizes - each.sizes))
+        return self._fuller[content]
 
 
-def _reference(groups: list[list[Shape]], counts: dict[Shape, Counts]) -> list[Shape] | None:
-    """The list that two rounds share and all others are a part of; else the one that most rounds have."""
+class Peers:
+    """The parts of a benchmark's observations, in the groups within which they are compared."""
 
-    def rounds(group: list[Shape]) -> int:
-        return sum(len(shape.rounds) for shape in group)
+    def __init__(self, observations: Iterable[Observation]) -> None:
+        self._parts = {each: split_into_parts(each) for each in observations}
+        outlines, places, graphs = defaultdict(list), defaultdict(list), defaultdict(list)
+        for observation, (outline, replays) in self._parts.items():
+            outlines[observation.operators].append(outline)
+            for place, replay in replays.items():
+                places[place, observation.replays].append(replay)
+                graphs[replay.graph].append(replay)
+        self._kinds = {operators: _Group(parts) for operators, parts in outlines.items()}
+        self._outlines = _Group(outline for outline, _ in self._parts.values())
+        self._graphs = {graph: _Group(parts) for graph, parts in graphs.items()}
+        self._places = {place: _Group(parts) for place, parts in places.items()}
 
-    fullest = max(groups, key=lambda group: sum(counts[group[0]].values()))
-    if rounds(fullest) >= 2 and not any(excess(counts[group[0]], counts[fullest[0]]) for group in groups):
-        return fullest
-    commonest = max(groups, key=rounds)
-    return commonest if 2 * rounds(commonest) > sum(map(rounds, groups)) else None
+    def outline(self, observation: Observation) -> tuple[Part, list[Peer]]:
+        """Rounds with other operators are of another kind. They are of use only to name a call that has no record."""
+        outline = self._parts[observation][0]
+        peers = [Peer(each, True) for each in self._kinds[observation.operators].with_more_than(outline)]
+        if observation.gaps:
+            others = self._outlines.with_more_than(outline)
+            peers += [Peer(each, False) for each in others if each.observation.operators != observation.operators]
+        return outline, peers
+
+    def short_replays(self, observation: Observation) -> list[tuple[Part, list[Peer]]]:
+        """The replays that lack a node of one of their peers."""
+        replays = self._parts[observation][1]
+        usual = _usual_replay(list(replays.values()))
+        found = [(replay, self._of_replay(replay, place, usual)) for place, replay in replays.items()]
+        return [(replay, peers) for replay, peers in found if peers]
+
+    def replay_at(self, outline: Part, index: int) -> Part:
+        """The replay for which an outline has a stand-in at this index."""
+        replays = self._parts[outline.observation][1].values()
+        return next(each for each in replays if each.positions[0] == outline.positions[index])
+
+    def _of_replay(self, replay: Part, place: int, usual: Part | None) -> list[Peer]:
+        """Serving traces have many alike graphs, so only a replay with nothing better to go by meets all of them."""
+        same_id, at_place = self._graphs[replay.graph], self._places[place, replay.observation.replays]
+        if replay.graph and same_id.rounds_in_all > 1:
+            return [Peer(each, True) for each in same_id.with_more_than(replay)]
+        if at_place.rounds_in_all > 1:
+            return [Peer(each, True) for each in at_place.with_more_than(replay)]
+        return [
+            Peer(each, usual is not None and each.content == usual.content)
+            for each in same_id.with_more_than(replay)
+            if not excess(replay.counts, each.counts)
+        ]
 
 
-def _mend_to_unions(shapes: list[Shape], ignored: Ignored) -> None:
-    """Mends the rounds without calls. Those with calls have their say, but answer to their calls."""
-    variants = Variants()
-    found = {
-        shape: variants.find([entry for entry in shape.expected if entry.key and not ignored(entry.name)])
-        for shape in shapes
-    }
-    for shape, variant in found.items():
-        variant.places += [(round_, 0, 1) for round_ in shape.rounds]
-    families = find_families(variants, _same_work)
-    for family in set(families.values()):
-        _drop_one_offs(family)
-    for shape, variant in found.items():
-        family = families[variant]
-        if family.launches != variant.launches and not shape.has_calls:
-            wanted, own = by_key(family.launches), by_key(variant.launches)
-            mend(shape, family.whole, excess(wanted, own), excess(own, wanted), "rounds")
-
-
-def _same_work(family: Family, variant: Variant) -> bool:
-    if family.launches.keys().isdisjoint(variant.launches):
-        return False
-    ratios = {variant.launches[launch] / count for launch, count in family.launches.items()}
-    is_fewer_iterations = len(family.launches) > 1 and len(ratios) == 1 and max(ratios) <= 0.75
-    return not is_fewer_iterations and family.is_loss(variant)
-
-
-def _drop_one_offs(family: Family) -> None:
-    """Among three or more rounds, what one later round alone has is unexpected. Often only the first is whole."""
-    if len(family.places) < 3 or len(family.members) < 2:
-        return
-    first = min(family.places)
-    top, second = Launches(), Launches()
-    for member in family.members:
-        trusted = len(member.places) > 1 or first in member.places
-        second |= member.launches if trusted else top & member.launches
-        top |= member.launches
-    if one_offs := family.launches - second:
-        usual = max(family.members, key=lambda member: (not member.launches - second, len(member.entries)))
-        strays = differences(family.whole, usual.entries, Counter(), one_offs).surplus
-        family.whole, family.launches = spliced(family.whole, {}, {index: [] for index in strays}), second
+def _usual_replay(replays: list[Part]) -> Part | None:
+    """The graph of a round that replays one over and over: most replays equal it, and the others are parts of it."""
+    group = _Group(replays)
+    usual = max(group.rounds, key=group.rounds.__getitem__, default=None)
+    if usual is None or 2 * group.rounds[usual] <= group.rounds_in_all:
+        return None
+    return None if any(excess(each.counts, usual.counts) for each in group.rounds) else usual

@@ -12,13 +12,12 @@ from tracepipe.catalogue.titles import TitleIndex
 from tracepipe.errors import TracepipeError
 from tracepipe.files.discovery import discover
 from tracepipe.files.foreign import NSIGHT, PERFETTO
-from tracepipe.matching.offers import Offer, OfferedLog, make_offers
-from tracepipe.matching.pairing import section_id
-from tracepipe.model import Finding, Report, SkippedFile
+from tracepipe.model import Report, SkippedFile
 from tracepipe.options import Options
+from tracepipe.pairing.offers import make_offers
 from tracepipe.pipeline import expectations
-from tracepipe.pipeline.assembly import assemble
-from tracepipe.pipeline.batch import Job, Outcome, analyze_jobs
+from tracepipe.pipeline.assembly import Provenance, assemble
+from tracepipe.pipeline.batch import judge_waiting
 from tracepipe.pipeline.published import add_published
 from tracepipe.pipeline.schedule import Progress, Schedule, worthwhile_workers
 from tracepipe.pipeline.workers import Workers, cluster_workers, local_workers, usable_cpus
@@ -26,10 +25,10 @@ from tracepipe.verdicts.log_findings import unmatched_findings
 
 
 class Analysis(Struct):
-    """A report, and the job behind each of its benchmarks, by name and rank, for what needs the inputs again."""
+    """A report, and the provenance of each of its benchmarks, for what needs the inputs again."""
 
     report: Report
-    jobs: dict[tuple[str, int | None], Job]
+    provenances: list[Provenance]
     options: Options
     log_paths: list[str]
 
@@ -59,13 +58,14 @@ def analysis(
             titles = TitleIndex(catalogue.series, catalogue.label)
             offers = make_offers(catalogue.series, logs, titles)
             outcomes = schedule.outcomes(offers)
-            log_findings = _settle_logs(catalogue, logs, titles, offers, outcomes, options, workers)
-        if not any(outcome.benchmarks for outcome in outcomes):
+        judge_waiting(outcomes, options)
+        if not any(outcome.verdicts for outcome in outcomes):
             raise TracepipeError(_no_trace_found(paths, catalogue.skipped + [s for o in outcomes for s in o.skipped]))
         add_published(catalogue, titles, outcomes)
-        report, jobs_by_name = assemble(paths, options, catalogue, offers, outcomes, log_findings)
+        log_findings = unmatched_findings(logs, set().union(*(outcome.paired for outcome in outcomes)), titles)
+        report, provenances = assemble(paths, options, catalogue, offers, outcomes, list(log_findings))
         log_paths = [offered.log.path for offered in logs] + [file.path for file in catalogue.unreadable]
-        yield Analysis(report, jobs_by_name, options, log_paths)
+        yield Analysis(report, provenances, options, log_paths)
 
 
 def _workers(catalogue: Catalogue, jobs: int | None, scheduler: str | None) -> AbstractContextManager[Workers]:
@@ -80,43 +80,6 @@ def _workers(catalogue: Catalogue, jobs: int | None, scheduler: str | None) -> A
 def _with_bundled_options(options: Options, catalogue: Catalogue) -> Options:
     patterns = [pattern for series in catalogue.series if series.selection for pattern in series.selection.ignore]
     return structs.replace(options, ignore=tuple(dict.fromkeys([*options.ignore, *patterns])))
-
-
-def _settle_logs(
-    catalogue: Catalogue,
-    logs: list[OfferedLog],
-    titles: TitleIndex,
-    offers: list[Offer],
-    outcomes: list[Outcome],
-    options: Options,
-    workers: Workers,
-) -> list[Finding]:
-    """A log that paired with nothing belongs to the only benchmark without one, which is then matched again."""
-    paired = set().union(*(outcome.paired for outcome in outcomes))
-    paired |= expectations.twins(logs, paired)
-    strays, adopters = [], set()
-    for offered in logs:
-        if not expectations.is_stray(offered, paired, titles):
-            continue
-        logless = [
-            i for i in offered.audience if any("log" not in each.witnesses for each, _ in outcomes[i].benchmarks)
-        ]
-        owners = {
-            (each.folder, "" if each.is_worker else each.stem) for each in map(catalogue.series.__getitem__, logless)
-        }
-        if len(owners) != 1:
-            strays.append(offered)
-            continue
-        paired.update(map(section_id, offered.log.sections))
-        adopters.update(logless)
-        for index in logless:
-            offers[index].own += offered.log.sections
-    again = {
-        index: workers.submit(analyze_jobs, [(catalogue.series[index], offers[index])], options) for index in adopters
-    }
-    for index, result in again.items():
-        (outcomes[index],) = result()
-    return list(unmatched_findings(logs, strays, paired))
 
 
 def _no_trace_found(paths: Sequence[str], skipped: list[SkippedFile]) -> str:

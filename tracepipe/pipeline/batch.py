@@ -1,23 +1,31 @@
 """The work of one process: some series, from their bytes to their entries in the report."""
 
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 
+import numpy as np
 from msgspec import Struct
 
+from tracepipe.catalogue.members import Member, ReadFile, by_rank, is_round, members_of
 from tracepipe.catalogue.series import RoundFile, Series
-from tracepipe.matching.match import Match, match
-from tracepipe.matching.offers import Offer
-from tracepipe.matching.pairing import SectionId
-from tracepipe.matching.shapes import shapes_of
-from tracepipe.model import Benchmark, Finding, SkippedFile, TraceFile
+from tracepipe.manifest import Head
+from tracepipe.model import SkippedFile, TraceFile
+from tracepipe.observing.observer import Observer
+from tracepipe.observing.recording import Session
+from tracepipe.observing.sessions import Sign, read_signs, settle_heads
 from tracepipe.options import DEFAULT_ROUND_MARKER, Options, ignoring
-from tracepipe.traces.reader import read_trace
-from tracepipe.traces.rounds import Assignment, Rounds, assign_rounds, cut_rounds
-from tracepipe.traces.table import tabulate
-from tracepipe.traces.trace import SiteIndex, Trace
-from tracepipe.verdicts.batch import judge_all
-from tracepipe.verdicts.members import Member, ReadFile, is_round, members_of
+from tracepipe.pairing.choice import pair
+from tracepipe.pairing.lists import paired_log
+from tracepipe.pairing.offers import Offer
+from tracepipe.traces.joining import tabulate
+from tracepipe.traces.kineto.collector import KinetoTrace, SiteIndex
+from tracepipe.traces.kineto.columns import read_columns
+from tracepipe.traces.kineto.reader import read_trace
+from tracepipe.traces.rounds import Rounds, cut_rounds
+from tracepipe.traces.syncs import Overruns, Syncs, measure_syncs
+from tracepipe.verdicts.batch import Verdict, judge_all
+from tracepipe.verdicts.profile import Subject, profile_of
 
 _BATCH_ROWS = 30_000
 
@@ -25,30 +33,44 @@ Job = tuple[Series, Offer]
 
 
 class Outcome(Struct):
-    """What became of one series: a benchmark, with its findings, for each rank."""
+    """What became of one series: a verdict for each rank, and the identities of the sections that it paired with.
 
-    benchmarks: list[tuple[Benchmark, list[Finding]]]
-    traces: list[TraceFile]
-    skipped: list[SkippedFile]
-    paired: set[SectionId]
+    A benchmark is `waiting`, unjudged, while other benchmarks' `signs` may still show whether it lost its head.
+    """
+
+    verdicts: list[Verdict] = []
+    waiting: list[Subject] = []
+    signs: list[Sign] = []
+    traces: list[TraceFile] = []
+    skipped: list[SkippedFile] = []
+    paired: set[int] = set()
+
+
+class Observed(Struct):
+    """A batch up to the point where judging begins."""
+
+    rounds: Rounds
+    syncs: Syncs
+    overruns: Overruns
+    subjects: list[tuple[Member, Subject, Outcome]]
 
 
 class Batch:
-    """Series that were read into one site index. Their rows are timed together, as most are too few to time alone."""
+    """Series that were read into one site index. Their rows are handled together, as most are too few to pay alone."""
 
     def __init__(self, options: Options) -> None:
         self.sites = SiteIndex()
         self.marker = re.compile(options.round_marker or DEFAULT_ROUND_MARKER)
         self.rows = 0
-        self._ignored = ignoring(options.ignore)
-        self._read: list[tuple[Job, list[tuple[RoundFile, Trace]], Outcome]] = []
+        self._options = options
+        self._read: list[tuple[Job, list[tuple[RoundFile, KinetoTrace]], Outcome]] = []
 
     def read(self, job: Job) -> None:
         self.add(job, [read_trace(file.source, self.sites, self.marker) for file in finished_files(job[0])])
 
-    def add(self, job: Job, traces: Sequence[Trace]) -> None:
+    def add(self, job: Job, traces: Sequence[KinetoTrace]) -> None:
         """`traces` has one for each finished file of the series."""
-        files, outcome = [], Outcome([], [], [], set())
+        files, outcome = [], Outcome()
         for file, trace in zip(finished_files(job[0]), traces, strict=True):
             if is_round(file, trace):
                 files.append((file, trace))
@@ -56,43 +78,37 @@ class Batch:
             else:
                 reason = trace.damage[0].problem if trace.damage else "JSON that is no trace"
                 outcome.skipped.append(SkippedFile(file.source.path, reason))
-        self._read.append((job, files, outcome))
+        self._read.append((job, by_rank(files), outcome))
 
-    def assign(self) -> Assignment:
-        """The rows of all that was read, each with its round."""
+    def observe(self) -> Observed:
+        """Cuts the rounds, and pairs each benchmark with its logs."""
         traces = [trace for _, files, _ in self._read for _, trace in files]
-        return assign_rounds(tabulate(traces, self.sites), traces)
-
-    def cut(self, assignment: Assignment) -> tuple[Rounds, list[tuple[Member, Offer, Outcome]]]:
-        """The rounds, and whose they are."""
-        rounds = cut_rounds(*assignment)
-        contents = iter(rounds.files)
-        members = []
+        rounds = cut_rounds(tabulate(read_columns(traces, self.sites), len(traces)), traces, self.marker)
+        is_ranked = np.array([trace.metadata.rank is not None for trace in traces], bool)
+        observed = Observed(rounds, *measure_syncs(rounds.table, is_ranked), [])
+        observer, contents = Observer(rounds, observed.syncs, observed.overruns), iter(rounds.files)
         for (series, offer), files, outcome in self._read:
             read = [ReadFile(file, trace, next(contents)) for file, trace in files]
-            outcome.traces = [
-                TraceFile(each.file.source.path, each.content.events, each.content.device_ns) for each in read
-            ]
-            members += [(member, offer, outcome) for member in members_of(series, read)]
-        return rounds, members
-
-    def match(self, rounds: Rounds, member: Member, offer: Offer) -> Match:
-        """What could not be read must not pass for what the profiler lost, so spoiled files take no part."""
-        readable = [
-            (index, rounds.signatures[round_], read.content.has_calls)
-            for index, (round_, read) in enumerate(zip(member.rounds, member.origins, strict=True))
-            if not (read.trace.damage and read.trace.spoiled)
-        ]
-        return match(shapes_of(readable, rounds.sites), offer, member.rank, member.numbers, self._ignored)
+            outcome.traces = [TraceFile(e.file.source.path, e.content.events, e.content.device_ns) for e in read]
+            for member in members_of(series, read):
+                recording = observer.observe(member)
+                pairing = pair(offer, recording, member.rank)
+                outcome.paired |= pairing.paired
+                log = paired_log(pairing.fits, recording, series.selection)
+                observed.subjects.append((member, Subject(profile_of(member), recording, log), outcome))
+        return observed
 
     def finish(self) -> list[Outcome]:
-        rounds, owned = self.cut(self.assign())
-        members = [member for member, _, _ in owned]
-        matches = [self.match(rounds, member, offer) for member, offer, _ in owned]
-        verdicts = judge_all(rounds, members, matches, self._ignored)
-        for (_, _, outcome), each, judged in zip(owned, matches, verdicts, strict=True):
-            outcome.benchmarks.append(judged)
-            outcome.paired |= each.pairing.paired
+        ready, heads = [], dict[Session, Head]()
+        for _, subject, outcome in self.observe().subjects:
+            signs = read_signs(subject.recording)
+            outcome.signs += signs
+            if any(sign.needs_other_sessions for sign in signs):
+                outcome.waiting.append(subject)
+            else:
+                ready.append((subject, outcome))
+                heads |= settle_heads(signs)
+        _judge(ready, heads, self._options)
         return [outcome for _, _, outcome in self._read]
 
 
@@ -105,6 +121,23 @@ def analyze_jobs(jobs: Sequence[Job], options: Options) -> list[Outcome]:
             outcomes += batch.finish()
             batch = Batch(options)
     return outcomes + batch.finish()
+
+
+def judge_waiting(outcomes: Sequence[Outcome], options: Options) -> None:
+    """Once all sessions are known, judges the benchmarks that waited for them."""
+    by_batch = defaultdict(list)
+    for outcome in outcomes:
+        for subject in outcome.waiting:
+            by_batch[id(subject.recording.names)].append((subject, outcome))
+    heads = settle_heads(sign for outcome in outcomes for sign in outcome.signs) if by_batch else {}
+    for waiting in by_batch.values():
+        _judge(waiting, heads, options)
+
+
+def _judge(subjects: list[tuple[Subject, Outcome]], heads: Mapping[Session, Head], options: Options) -> None:
+    verdicts = judge_all([subject for subject, _ in subjects], heads, ignoring(options.ignore))
+    for (_, outcome), verdict in zip(subjects, verdicts, strict=True):
+        outcome.verdicts.append(verdict)
 
 
 def finished_files(series: Series) -> list[RoundFile]:

@@ -1,19 +1,15 @@
-"""Reads the logs among the inputs, and says which of them paired with nothing."""
-
-from collections.abc import Sequence
+"""Reads the logs among the inputs."""
 
 from tracepipe.catalogue.file_names import parse_folder, parse_name
 from tracepipe.catalogue.series import Catalogue
-from tracepipe.catalogue.titles import TitleIndex
 from tracepipe.errors import TracepipeError, UnreadableError
 from tracepipe.files.discovery import single_file
 from tracepipe.files.source import Source
 from tracepipe.logs.formats import log_formats
 from tracepipe.logs.reader import Log, read_log
-from tracepipe.matching.offers import OfferedLog
-from tracepipe.matching.pairing import SectionId, section_id
 from tracepipe.model import SkippedFile
 from tracepipe.options import Options
+from tracepipe.pairing.offers import OfferedLog
 from tracepipe.pipeline.workers import Workers
 
 _LOGS_A_TASK = 64
@@ -46,27 +42,6 @@ def read_logs(catalogue: Catalogue, options: Options, workers: Workers) -> list[
     return logs
 
 
-def twins(logs: Sequence[OfferedLog], paired: set[SectionId]) -> set[SectionId]:
-    """Untitled sections with the kernels of a paired one beside them. Of hundreds alike, only some are tried."""
-    kinds = {
-        section_id(section): (offered.folder, frozenset(section.names))
-        for offered in logs
-        for section in offered.log.sections
-        if not section.title
-    }
-    known = {kind for each, kind in kinds.items() if each in paired}
-    return {each for each, kind in kinds.items() if kind in known}
-
-
-def is_stray(offered: OfferedLog, paired: set[SectionId], titles: TitleIndex) -> bool:
-    """Whether a log paired with nothing, and does not even name a benchmark as a test that launched nothing."""
-    sections = offered.log.sections
-    if any(section_id(section) in paired for section in sections):
-        return False
-    names_one = any(titles.find(title).intersection(offered.audience) for title in offered.log.titles)
-    return not (names_one and all(section.title for section in sections))
-
-
 def _read_given(path: str, source: Source, pattern: str | None, is_expected: bool) -> OfferedLog:
     try:
         log = read_log(source, log_formats(pattern), or_plain=True)
@@ -76,7 +51,7 @@ def _read_given(path: str, source: Source, pattern: str | None, is_expected: boo
         hint = "" if is_expected or "UTF-16" in str(error) else f"; {_PATTERN_HINT}"
         raise TracepipeError(f"no launches can be read from {path}: {error}{hint}") from None
     for section in log.sections if is_expected else ():
-        section.exact = True
+        section.exact = section.is_expected = True
     return _offered(log, source, is_given=True, is_for_all=is_expected)
 
 

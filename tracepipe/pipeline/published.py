@@ -12,8 +12,8 @@ from tracepipe.pipeline.batch import Outcome
 
 def add_published(catalogue: Catalogue, titles: TitleIndex, outcomes: list[Outcome]) -> None:
     for index, published in _by_series(catalogue, titles).items():
-        for benchmark, _ in outcomes[index].benchmarks:
-            _add(benchmark, published)
+        for verdict in outcomes[index].verdicts:
+            _add(verdict.benchmark, published)
 
 
 def _by_series(catalogue: Catalogue, titles: TitleIndex) -> dict[int, Published]:

@@ -7,12 +7,12 @@ from typing import TypeVar
 
 from tracepipe.catalogue.series import Series
 from tracepipe.files.source import Source
-from tracepipe.matching.offers import Offer
 from tracepipe.options import Options
+from tracepipe.pairing.offers import Offer
 from tracepipe.pipeline.batch import Batch, Job, Outcome, analyze_jobs, finished_files
 from tracepipe.pipeline.workers import Workers
-from tracepipe.traces.reader import join, read_ranges, split
-from tracepipe.traces.trace import Trace
+from tracepipe.traces.kineto.collector import KinetoTrace
+from tracepipe.traces.kineto.reader import join, read_ranges, split
 
 Progress = Callable[[int, int], None]
 """Is told the work done and the work in all, in bytes."""
@@ -74,7 +74,7 @@ class Schedule:
     def _jobs(self, indexes: list[int], offers: Sequence[Offer]) -> list[Job]:
         return [(self._series[index], offers[index]) for index in indexes]
 
-    def _start_reading(self, index: int) -> tuple[Batch, Iterator[Trace]]:
+    def _start_reading(self, index: int) -> tuple[Batch, Iterator[KinetoTrace]]:
         batch = Batch(self._options)
         files = [(file.source, split(file.source)) for file in finished_files(self._series[index])]
         spans = [(span, _file_work(source) // len(own)) for source, own in files for span in own]
@@ -83,7 +83,7 @@ class Schedule:
             for group, size in _grouped(spans, _SMALLEST_TASK_BYTES)
         )
 
-        def results() -> Iterator[Trace | None]:
+        def results() -> Iterator[KinetoTrace | None]:
             while tasks:
                 result, size = tasks.popleft()
                 yield from result()

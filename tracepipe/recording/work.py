@@ -12,10 +12,11 @@ from torch._C._autograd import DeviceType
 
 from tracepipe.files.discovery import single_file
 from tracepipe.options import DEFAULT_ROUND_MARKER
-from tracepipe.traces.categories import Role
-from tracepipe.traces.reader import read_trace
-from tracepipe.traces.table import Origin, tabulate
-from tracepipe.traces.trace import SiteIndex
+from tracepipe.traces.joining import tabulate
+from tracepipe.traces.kineto.collector import SiteIndex
+from tracepipe.traces.kineto.columns import read_columns
+from tracepipe.traces.kineto.reader import read_trace
+from tracepipe.traces.table import Origin, Role
 
 Tally = Counter[Hashable]
 
@@ -71,11 +72,11 @@ def read_work(
     """From a stopped session and its exported trace; only the first has the shapes, only the second the grids."""
     sites = SiteIndex()
     trace = read_trace(single_file(str(path)), sites, re.compile(DEFAULT_ROUND_MARKER))
-    table = tabulate([trace], sites)
+    table = tabulate(read_columns([trace], sites), 1)
     rows = table.rows
-    launched = rows.site[(rows.role >= Role.KERNEL) & (rows.origin != Origin.SPILLOVER)].tolist()
+    launched = rows.site[(rows.role >= Role.KERNEL) & (rows.origin != Origin.EARLY)].tolist()
     device = [(table.sites[site].name, table.sites[site].grid) for site in launched]
-    gaps = int(((rows.origin >= Origin.KERNEL_GAP) & (rows.origin != Origin.CALL)).sum())
+    gaps = int((rows.origin == Origin.GAP).sum())
     operators, launchers = _operators(session.kineto_results.events())
     host = [*operators.values(), *logged, *graphs]
 

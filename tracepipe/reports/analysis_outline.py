@@ -23,7 +23,7 @@ def analysis_outline(report: Report, for_ticket: bool) -> Iterator[Block]:
     yield from _overview(troubled, calm, most=30 if for_ticket else 100)
 
     findings, rest = first(report.finding_list, 12 if for_ticket else 30, "finding")
-    yield from map(wording.finding_item, findings)
+    yield from wording.finding_items(findings)
     yield from rest
     excerpts = [(each, each.excerpt) for ranks in troubled for each in ranks if each.excerpt]
     for benchmark, excerpt in excerpts[:_EXCERPTS] if for_ticket else ():

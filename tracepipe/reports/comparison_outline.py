@@ -52,7 +52,9 @@ def variants_outline(variants: Variants, for_ticket: bool) -> Iterator[Block]:
         yield Table([Column("Benchmark", "name"), *map(Column, values)], list(map(Row, cells)))
     yield from rest
     if any(cell.verdict == "inconclusive" and cell.ratio for row in rows for cell in row.cells.values()):
-        yield Note("A ratio with a question mark rests on too few complete rounds, or on noisy ones.")
+        yield Note(
+            "A ratio with a question mark rests on too few complete rounds, on noisy ones, or on a doubtful time."
+        )
     yield from _findings(variants.findings, "")
 
 
@@ -72,7 +74,11 @@ def _headline(comparison: Comparison) -> Headline:
 def _pair_row(pair: Pair) -> Row:
     ratio = "-" if pair.ratio is None else f"{pair.ratio:.3f}x"
     p_value = "-" if pair.p_value is None else "under 0.001" if pair.p_value < 0.001 else f"{pair.p_value:.3f}"
-    cells = [wording.label(pair.name, pair.rank), pair.verdict, duration(pair.base.time_ns), duration(pair.new.time_ns)]
+    cells = [
+        wording.label(pair.name, pair.rank),
+        pair.verdict,
+        *(_time(each.time_ns, each.in_doubt) for each in (pair.base, pair.new)),
+    ]
     note = pair.reason if pair.verdict == "inconclusive" else ""
     return Row([*cells, ratio, p_value], _TONES[pair.verdict], note)
 
@@ -111,8 +117,12 @@ def _explanation(pair: Pair) -> Iterator[Block]:
 
 def _findings(findings: list[Finding], side: str) -> Iterator[Block]:
     shown, rest = first([each for each in findings if each.severity != "info"], 6, "finding")
-    yield from (wording.finding_item(each, side) for each in shown)
+    yield from wording.finding_items(shown, side)
     yield from rest
+
+
+def _time(time_ns: int | None, in_doubt: bool) -> str:
+    return duration(time_ns) + " (doubtful)" * in_doubt
 
 
 def _cell(cell: Cell | None) -> str:
@@ -121,4 +131,4 @@ def _cell(cell: Cell | None) -> str:
     if cell.time_ns is None:
         return "no time"
     doubt = "?" if cell.verdict == "inconclusive" else ""
-    return duration(cell.time_ns) + ("" if cell.ratio is None else f" ({cell.ratio:.2f}x{doubt})")
+    return _time(cell.time_ns, cell.in_doubt) + ("" if cell.ratio is None else f" ({cell.ratio:.2f}x{doubt})")

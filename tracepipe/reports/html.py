@@ -29,13 +29,16 @@ def render(report: Report) -> str:
         _DETAILS_BYTES,
         (
             parts.details(
-                each, index, is_short or not index or (index < min(len(troubled), 10) and each.status == "faulty")
+                each,
+                index,
+                is_short or not index or (index < min(len(troubled), 10) and each.status in ("faulty", "doubtful")),
             )
             for index, each in enumerate(ordered)
         ),
     )
     anchors = {(each.name, each.rank): index for index, each in enumerate(ordered[: len(details)])}
-    findings = (parts.finding(each, anchors.get((each.benchmark or "", each.rank))) for each in report.finding_list)
+    items = zip(report.finding_list, wording.finding_items(report.finding_list), strict=True)
+    findings = (parts.finding(item, anchors.get((each.benchmark or "", each.rank))) for each, item in items)
     has_ranks = any(each.rank is not None for each in ordered)
     slowest = {
         ranks[0].name: max(each.time_ns or 0 for each in ranks) for ranks in wording.by_name(ordered) if ranks[1:]

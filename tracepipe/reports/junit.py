@@ -18,7 +18,9 @@ def render(report: Report) -> str:
         case = _case(suite, wording.label(each.name, each.rank), findings.pop((each.name, each.rank), []))
         if each.time_ns is not None:
             case.set("time", f"{each.time_ns / 1e9:.9f}")
-        if each.status == "unchecked":
+        if each.status == "doubtful":
+            SubElement(case, "skipped", message=f"Doubtful: {wording.doubt(each)}.")
+        elif each.status == "unchecked":
             SubElement(case, "skipped", message="No log, launch call or other round could vouch for it.")
     if rest := [finding for group in findings.values() for finding in group if finding.severity != "info"]:
         _case(suite, "(the inputs)", rest)

@@ -2,7 +2,7 @@
 
 import shlex
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from msgspec import structs
 
@@ -10,9 +10,15 @@ from tracepipe.model import SEVERITIES, Benchmark, Finding, Report, Severity, St
 from tracepipe.prose import counted, duration, listed, percent
 from tracepipe.reports.document import Headline, Item, Tone
 
-STATUS_TONES: dict[Status, Tone] = {"faulty": "bad", "unchecked": "warn", "varied": "plain", "sound": "good"}
+STATUS_TONES: dict[Status, Tone] = {
+    "faulty": "bad",
+    "doubtful": "warn",
+    "unchecked": "warn",
+    "varied": "plain",
+    "sound": "good",
+}
 SEVERITY_TONES: dict[Severity, Tone] = {"error": "bad", "warning": "warn", "info": "plain"}
-_DOUBTFUL = ("faulty", "unchecked")
+_NEEDING_A_LOOK = ("faulty", "doubtful", "unchecked")
 _VERSIONS = {"gpu": "GPU", "cuda": "CUDA", "driver": "driver", "cupti": "CUPTI", "hip": "HIP", "torch": "torch"}
 
 
@@ -50,7 +56,9 @@ def by_name(benchmarks: Iterable[Benchmark]) -> list[list[Benchmark]]:
 
 def faults_first(report: Report) -> tuple[list[list[Benchmark]], list[list[Benchmark]]]:
     """The ranks of the benchmarks that need a look, errors first, and of those that do not."""
-    urgency: dict[str | None, Severity] = {each.name: "info" for each in report.benchmarks if each.status in _DOUBTFUL}
+    urgency: dict[str | None, Severity] = {
+        each.name: "info" for each in report.benchmarks if each.status in _NEEDING_A_LOOK
+    }
     urgency |= {each.benchmark: each.severity for each in reversed(report.finding_list) if each.severity != "info"}
     groups = by_name(report.benchmarks)
     troubled = [ranks for ranks in groups if ranks[0].name in urgency]
@@ -62,12 +70,20 @@ def label(name: str, rank: int | None) -> str:
     return name if rank is None else f"{name}, rank {rank}"
 
 
-def finding_item(finding: Finding, side: str = "") -> Item:
-    title = finding.kind + (f" ({finding.cause})" if finding.cause else "")
-    place = " ".join(filter(None, [side, finding.benchmark and label(finding.benchmark, finding.rank)]))
-    return Item(
-        finding.severity, SEVERITY_TONES[finding.severity], title + f" in {place}" * bool(place), finding.message
-    )
+def finding_items(findings: Iterable[Finding], side: str = "") -> Iterator[Item]:
+    """Where several findings share their cause and remedy, the first gives it for all."""
+    findings = list(findings)
+    sharing, told = Counter(each.advice for each in findings), set()
+    for each in findings:
+        text, others = each.message, sharing[each.advice] - 1
+        if each.advice in told:
+            text = text.removesuffix(each.advice).rstrip()
+        elif each.advice and others:
+            text += f" The same goes for {counted(others, 'more finding')} below."
+            told.add(each.advice)
+        title = each.kind + (f" ({each.cause})" if each.cause else "") + ", in doubt," * each.in_doubt
+        place = " ".join(filter(None, [side, each.benchmark and label(each.benchmark, each.rank)]))
+        yield Item(each.severity, SEVERITY_TONES[each.severity], title + f" in {place}" * bool(place), text)
 
 
 def basis(benchmark: Benchmark) -> str:
@@ -78,12 +94,23 @@ def basis(benchmark: Benchmark) -> str:
 
 
 def witnesses(benchmark: Benchmark) -> str:
-    return ", ".join(each.removeprefix("launch_") for each in benchmark.witnesses) or "nothing"
+    return ", ".join(each.removeprefix("launch_").replace("_", " ") for each in benchmark.witnesses) or "nothing"
+
+
+def doubt(benchmark: Benchmark) -> str:
+    """The range of a time that is in doubt."""
+    assert benchmark.doubt is not None
+    least, most = benchmark.doubt.least_ns, benchmark.doubt.most_ns
+    if most is None:
+        return "the time is in doubt" + f": it is at least {duration(least)}" * (least is not None)
+    if duration(least) == duration(most):
+        return "some rounds are in doubt, which would not change the time"
+    return f"the time is in doubt: it lies between {duration(least)} and {duration(most)}"
 
 
 def remarks(benchmark: Benchmark) -> str:
     """What else there is to say of a benchmark's time."""
-    facts = []
+    facts = [doubt(benchmark)] if benchmark.doubt else []
     if benchmark.estimate_ns is not None:
         facts.append(f"an estimate is {duration(benchmark.estimate_ns)}")
     if (published := benchmark.published_ns) is not None:

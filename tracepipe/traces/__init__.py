@@ -1,1 +1,1 @@
-"""Bytes of a Chrome or Kineto trace -> events -> columns -> rounds in launch order."""
+"""Trace files -> one table that knows no format -> rounds in launch order. Only `kineto/` knows the JSON."""

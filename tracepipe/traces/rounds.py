@@ -1,27 +1,31 @@
 """The table cut into rounds."""
 
+import re
 from collections.abc import Sequence
+from hashlib import blake2b
 from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
 
-from tracepipe.traces.categories import Role
-from tracepipe.traces.markers import OUTSIDE, mark_rounds
-from tracepipe.traces.table import Ints, Mask, Origin, Rows, Site, Table
+from tracepipe.traces.arrays import Ints, Mask, sums
+from tracepipe.traces.markers import OUTSIDE, HostWork, Marked, mark_rounds
+from tracepipe.traces.table import Origin, Role, Site, Table
 from tracepipe.traces.trace import Trace
 
-ORIGIN_BITS = 3
-_ENCLOSED_LAUNCHES = 3
+_ORIGIN_BITS = 3
+_SITE_BITS = 30
+_ORIGINS = tuple(Origin)
 
 
 class FileRounds(Struct, gc=False):
-    """One file's part: its rounds, their markers' numbers if they are marked, and its totals."""
+    """One file's part: its rounds, their ranges if they are marked, its first row and its totals."""
 
     rounds: range
-    numbers: list[int | None] | None
-    idle_ranges: int
+    marked: Marked | None
     has_calls: bool
+    lacks_ids: bool
+    first_row: int
     events: int
     device_ns: int
     outside_events: int
@@ -29,43 +33,76 @@ class FileRounds(Struct, gc=False):
 
 
 class Rounds(Struct):
-    """The rounds of many files.
+    """The rounds of many files. `round` gives each row of the table the round that launched it, or OUTSIDE.
 
-    `events` holds the device events by round, in launch order, spill-over first: round `r` has the rows from
-    `bounds[r]` to `bounds[r + 1]`. A round's signature packs the site and origin of its events and gaps, so rounds
-    that did the same have equal bytes.
+    `events` lists the rows of the device events by round, in launch order: round `r` has those from `bounds[r]` to
+    `bounds[r + 1]`. A round's signature packs its events and gaps, so rounds that recorded the same have equal bytes.
+    `operators` is a hash of a round's counts of operators, 0 if it has none, and `captured` counts its launches
+    during stream capture.
     """
 
-    sites: list[Site]
+    table: Table
     files: list[FileRounds]
-    events: Rows
     round: Ints
-    stalled: Mask
+    events: Ints
     bounds: list[int]
     signatures: list[bytes]
+    operators: list[int]
+    captured: list[int]
 
 
-class Assignment(NamedTuple):
-    """`round` gives each row of the table the round that it was launched in, or OUTSIDE."""
+class Code(NamedTuple):
+    """One item of a signature, unpacked."""
 
-    table: Table
-    round: Ints
-    files: list[FileRounds]
+    site: int
+    origin: Origin
+    operator: int
 
 
-def assign_rounds(table: Table, traces: Sequence[Trace]) -> Assignment:
+def unpack(code: int) -> Code:
+    rest, origin = divmod(code, 1 << _ORIGIN_BITS)
+    operator, site = divmod(rest, 1 << _SITE_BITS)
+    return Code(site, _ORIGINS[origin], operator)
+
+
+def cut_rounds(table: Table, traces: Sequence[Trace], marker: re.Pattern[str]) -> Rounds:
     rows = table.rows
+    files, round_, operators = _assign_rounds(table, traces, marker)
+    edges = np.arange(len(operators) + 1)
+    order = np.flatnonzero((round_ != OUTSIDE) & (rows.origin <= Origin.GAP))
+    order = order[np.argsort(round_[order] * 2 + (rows.origin[order] != Origin.EARLY), kind="stable")]
+
+    operator = table.operators.site_of(rows.operator[order])
+    codes = ((operator << _SITE_BITS | rows.site[order]) << _ORIGIN_BITS | rows.origin[order]).tobytes()
+    offsets = (np.searchsorted(round_[order], edges) * 8).tolist()
+    signatures = list(map(codes.__getitem__, map(slice, offsets, offsets[1:])))
+
+    events = order[rows.role[order] >= Role.KERNEL]
+    bounds = np.searchsorted(round_[events], edges).tolist()
+    captured = np.bincount(round_[(round_ != OUTSIDE) & (rows.origin == Origin.CAPTURED)], minlength=len(operators))
+    return Rounds(table, files, round_, events, bounds, signatures, operators, captured.tolist())
+
+
+def _assign_rounds(
+    table: Table, traces: Sequence[Trace], marker: re.Pattern[str]
+) -> tuple[list[FileRounds], Ints, list[int]]:
+    """Each file's part, each row's round, and each round's operators."""
+    rows, has_calls = table.rows, table.has_calls.tolist()
+    digests = _digests(table.sites)[table.operators.site]
+    operators = [[each] for each in sums(table.operators.trace, digests, len(traces)).tolist()]
+    edges, operator_edges = (
+        np.searchsorted(owner, np.arange(len(traces) + 1)).tolist() for owner in (rows.trace, table.operators.trace)
+    )
     within = np.zeros(len(rows.trace), np.int64)
-    numbers: list[list[int | None] | None] = [None] * len(traces)
-    idle = [0] * len(traces)
-    has_calls = table.has_calls.tolist()
-    edges = np.searchsorted(rows.trace, np.arange(len(traces) + 1)).tolist()
+    marks: list[Marked | None] = [None] * len(traces)
     for index, trace in enumerate(traces):
         if trace.markers:
-            span = slice(edges[index], edges[index + 1])
-            if marked := mark_rounds(trace, rows.take(span), has_calls[index]):
-                numbers[index], within[span], idle[index] = marked
-    firsts = np.cumsum([0] + [len(marked) if marked else 1 for marked in numbers])
+            span, own = slice(edges[index], edges[index + 1]), slice(operator_edges[index], operator_edges[index + 1])
+            host = HostWork(table.operators.start[own], digests[own], own.start)
+            if found := mark_rounds(trace.markers, marker, rows.take(span), host, has_calls[index]):
+                marks[index], within[span] = found
+                operators[index] = found[0].operators
+    firsts = np.cumsum([0, *map(len, operators)])
 
     def totals(selected: Mask) -> tuple[list[int], list[int]]:
         owner = rows.trace[selected]
@@ -74,49 +111,14 @@ def assign_rounds(table: Table, traces: Sequence[Trace]) -> Assignment:
 
     is_event = rows.role >= Role.KERNEL
     spans = map(range, firsts[:-1].tolist(), firsts[1:].tolist())
-    files = list(
-        map(FileRounds, spans, numbers, idle, has_calls, *totals(is_event), *totals(is_event & (within == OUTSIDE)))
-    )
-    return Assignment(table, np.where(within == OUTSIDE, OUTSIDE, within + firsts[rows.trace]), files)
+    sizes = *totals(is_event), *totals(is_event & (within == OUTSIDE))
+    files = list(map(FileRounds, spans, marks, has_calls, table.lacks_ids.tolist(), edges, *sizes))
+    round_ = np.where(within == OUTSIDE, OUTSIDE, within + firsts[rows.trace])
+    return files, round_, [each for of_file in operators for each in of_file]
 
 
-def cut_rounds(table: Table, round_: Ints, files: list[FileRounds]) -> Rounds:
-    rows = table.rows
-    order = np.flatnonzero((round_ != OUTSIDE) & (rows.origin != Origin.CALL))
-    order = order[np.argsort(round_[order] * 2 + (rows.origin[order] != Origin.SPILLOVER), kind="stable")]
-    edges = np.arange((files[-1].rounds.stop if files else 0) + 1)
-
-    codes = (rows.site[order] << ORIGIN_BITS | rows.origin[order]).astype(np.int32).tobytes()
-    offsets = (np.searchsorted(round_[order], edges) * 4).tolist()
-    signatures = list(map(codes.__getitem__, map(slice, offsets, offsets[1:])))
-
-    order = order[rows.role[order] >= Role.KERNEL]
-    events, round_ = rows.take(order), round_[order]
-    bounds = np.searchsorted(round_, edges).tolist()
-    return Rounds(table.sites, files, events, round_, _stalled(events, table.sites), bounds, signatures)
-
-
-def sums(group: Ints, values: Ints, groups: int) -> Ints:
-    """Exact sums by group."""
-    totals = np.zeros(groups, np.int64)
-    np.add.at(totals, group, values)
-    return totals
-
-
-def _stalled(events: Rows, sites: list[Site]) -> Mask:
-    """Kernels that enclose the next launches on their stream, which cannot have run until they ended."""
-    stream = np.array([site.stream for site in sites], np.int64)[events.site]
-    lane = events.trace * (len(sites) + 1) + stream
-    order = np.flatnonzero((stream >= 0) & ~events.untimed)
-    order = order[np.argsort(lane[order], kind="stable")]
-    lane, start = lane[order], events.start[order]
-    end = start + events.duration[order]
-    suspects = np.flatnonzero(end[_ENCLOSED_LAUNCHES:] < end[:-_ENCLOSED_LAUNCHES])
-    for step in range(1, _ENCLOSED_LAUNCHES + 1):
-        later = suspects + step
-        suspects = suspects[
-            (lane[later] == lane[suspects]) & (start[later] >= start[suspects]) & (end[later] < end[suspects])
-        ]
-    stalled = np.zeros(len(stream), bool)
-    stalled[order[suspects]] = events.role[order[suspects]] == Role.KERNEL
-    return stalled
+def _digests(sites: list[Site]) -> Ints:
+    """A number for each operator's name. Their sum stands for a round's counts of operators, in any order."""
+    names = (site.name.encode() if site.role is Role.OPERATOR else None for site in sites)
+    digests = [bytes(8) if name is None else blake2b(name, digest_size=8).digest() for name in names]
+    return np.frombuffer(b"".join(digests), np.int64)

@@ -1,1 +1,1 @@
-"""Mended shapes and times -> a benchmark's rounds, status and findings."""
+"""Differences and times -> a benchmark's rounds, status and findings. Nothing is decided here, only worded."""

@@ -1,78 +1,95 @@
-"""Times and judges all benchmarks of a batch."""
+"""Judges and times the benchmarks that were read together."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Mapping, Sequence
 
 import numpy as np
+from msgspec import Struct, structs
 
-from tracepipe.matching.match import Match
+from tracepipe.manifest import Head
+from tracepipe.matching.decision import Outcome
+from tracepipe.matching.differences import Differences, find_differences
 from tracepipe.model import Benchmark, Finding
+from tracepipe.observing.recording import Events, Session
 from tracepipe.options import Ignored
 from tracepipe.timing import kernel_statistics, time_rounds
-from tracepipe.traces.rounds import Rounds
-from tracepipe.traces.table import Mask, Origin
-from tracepipe.verdicts.benchmark import judge
-from tracepipe.verdicts.members import Member
+from tracepipe.traces.arrays import Mask
+from tracepipe.verdicts.benchmark import describe
+from tracepipe.verdicts.profile import Subject
+from tracepipe.witnesses.testimony import Case
 
 
-def judge_all(
-    rounds: Rounds, members: list[Member], matches: list[Match], ignored: Ignored
-) -> list[tuple[Benchmark, list[Finding]]]:
-    events, size = rounds.events, len(rounds.signatures)
-    order = [round_ for member in members for round_ in member.rounds]
-    owner, numbers = np.zeros(size, np.int64), np.zeros(size, np.int64)
-    owner[order] = np.repeat(np.arange(len(members)), [len(member.rounds) for member in members])
-    numbers[order] = [number for member in members for number in member.numbers]
+class Verdict(Struct):
+    """A benchmark's entry in the report. `heads` is by the number of the round, for a bundle to carry."""
 
-    names: dict[str, int] = {}
-    name = np.array([names.setdefault(site.name, len(names)) for site in rounds.sites], np.int64)[events.site]
-    group = owner[rounds.round] * len(names) + name
-    counted = _launched_in_round(rounds, members, matches) & ~np.array(list(map(ignored, names)), bool)[name]
-    timed = time_rounds(rounds, numbers.tolist(), counted, np.isin(group, list(_listed_groups(matches, names))))
-
-    broken = _broken_events(rounds, counted)
-    judged, chosen = [], np.zeros(size, bool)
-    for member, each in zip(members, matches, strict=True):
-        own = [timed[round_] for round_ in member.rounds]
-        first_rows = [rounds.bounds[round_] for round_ in member.rounds]
-        impossible = [
-            (index, *event)
-            for index, round_ in enumerate(member.rounds if broken else ())
-            for event in broken.get(round_, ())
-        ]
-        judged.append(judge(member, each, own, first_rows, events, impossible, ignored))
-        chosen[[round_ for round_ in member.rounds if timed[round_].complete] or member.rounds] = True
-
-    used = counted & chosen[rounds.round]
-    statistics = kernel_statistics(
-        group[used], rounds.round[used], events.duration[used], numbers, list(names), len(members)
-    )
-    for (benchmark, _), kernels in zip(judged, statistics, strict=True):
-        benchmark.kernels = kernels
-    return judged
+    benchmark: Benchmark
+    findings: list[Finding]
+    heads: dict[int, Head]
 
 
-def _launched_in_round(rounds: Rounds, members: list[Member], matches: list[Match]) -> Mask:
-    """All events but spill-over, some of which a log may have claimed for its round."""
-    own: Mask = rounds.events.origin != Origin.SPILLOVER
-    if not own.all():
-        for member, each in zip(members, matches, strict=True):
-            for shape in each.shapes:
-                for round_ in map(member.rounds.__getitem__, shape.rounds):
-                    own[rounds.bounds[round_] + len(shape.spilled) : rounds.bounds[round_ + 1]] = True
+def judge_all(subjects: Sequence[Subject], heads: Mapping[Session, Head], ignored: Ignored) -> list[Verdict]:
+    """The subjects share one list of names. Their events are timed together, as most are too few to time alone."""
+    if not subjects:
+        return []
+    differences = [find_differences(_case(each, heads), ignored) for each in subjects]
+    recordings = [each.recording for each in subjects]
+    names, events = recordings[0].names, _joined([each.events for each in recordings])
+    numbers = np.array([number for each in recordings for number in each.numbers], np.int64)
+    sizes = [stop - start for each in recordings for start, stop in zip(each.bounds, each.bounds[1:], strict=False)]
+    round_ = np.repeat(np.arange(len(sizes)), sizes)
+    owner = np.repeat(np.arange(len(subjects)), [len(each.numbers) for each in recordings])
+    group = owner[round_] * len(names) + events.name
+
+    counted = _launched_in_round(differences) & ~np.array(list(map(ignored, names)), bool)[events.name]
+    timed = time_rounds(events, round_, numbers.tolist(), counted, np.isin(group, _listed_groups(subjects, names)))
+    verdicts, chosen, first = [], [], 0
+    for subject, found in zip(subjects, differences, strict=True):
+        own = timed[first : (first := first + len(subject.recording.numbers))]
+        by_number = {own[index].number: head for index, head in found.case.heads.items()}
+        verdicts.append(Verdict(*describe(subject.profile, found, own, ignored), by_number))
+        complete = [each.complete for each in own]
+        chosen += complete if any(complete) else [True] * len(own)
+
+    used = counted & np.array(chosen, bool)[round_]
+    statistics = kernel_statistics(group[used], round_[used], events.duration[used], numbers, names, len(subjects))
+    for verdict, kernels in zip(verdicts, statistics, strict=True):
+        verdict.benchmark.kernels = kernels
+    return verdicts
+
+
+def _case(subject: Subject, heads: Mapping[Session, Head]) -> Case:
+    recording, manifest = subject.recording, subject.profile.manifest
+    own = {each.rounds.start: heads[each] for each in recording.sessions if each in heads}
+    if manifest and manifest.selection:  # a bundle's traces come from no process, so its manifest speaks for them
+        carried = manifest.selection.heads
+        own = {index: carried[number] for index, number in enumerate(recording.numbers) if number in carried}
+    return Case(recording, subject.log, own)
+
+
+def _joined(parts: list[Events]) -> Events:
+    if len(parts) == 1:
+        return parts[0]
+    return Events(*map(np.concatenate, zip(*map(structs.astuple, parts), strict=True)))
+
+
+def _launched_in_round(differences: list[Differences]) -> Mask:
+    """All events but spill-over."""
+    own = np.ones(sum(each.case.recording.bounds[-1] for each in differences), bool)
+    first = 0
+    for found in differences:
+        bounds = found.case.recording.bounds
+        for observation, ruling in found.early.items():
+            for index in observation.rounds if ruling.outcome is Outcome.PROVEN else ():
+                own[first + bounds[index] : first + bounds[index] + len(observation.early)] = False
+        first += bounds[-1]
     return own
 
 
-def _listed_groups(matches: list[Match], names: dict[str, int]) -> Iterator[int]:
-    for owner, each in enumerate(matches):
-        if each.listed is not None:
-            listed = {entry.name for shape in each.shapes for entry in shape.tally if entry.key in each.listed.keys}
-            yield from (owner * len(names) + names[name] for name in listed if name in names)
-
-
-def _broken_events(rounds: Rounds, counted: Mask) -> dict[int, list[tuple[str, bool]]]:
-    """By round: the name of each impossibly timed event, and whether it is stalled rather than untimed."""
-    broken = defaultdict(list)
-    for row in np.flatnonzero(counted & (rounds.events.untimed | rounds.stalled)).tolist():
-        broken[int(rounds.round[row])].append((rounds.sites[rounds.events.site[row]].name, bool(rounds.stalled[row])))
-    return broken
+def _listed_groups(subjects: Sequence[Subject], names: list[str]) -> list[int]:
+    places = {name: index for index, name in enumerate(names)}
+    return [
+        owner * len(names) + places[name]
+        for owner, subject in enumerate(subjects)
+        if (log := subject.log)
+        for name in log.recorded_names
+        if name in places and log.keys[name] in log.scope
+    ]

@@ -1,80 +1,132 @@
 """One benchmark's entry in the report, and its findings."""
 
-from tracepipe.matching.match import Match
-from tracepipe.model import Benchmark, Finding, Round, Status, median
+from typing import get_args
+
+from tracepipe.matching.differences import Differences
+from tracepipe.matching.idle import find_unexplained_time
+from tracepipe.model import Benchmark, Doubt, Finding, Round, Status, Witness, median
 from tracepipe.options import Ignored
-from tracepipe.traces.metadata import NO_METADATA, merged_environment
-from tracepipe.traces.table import Rows
-from tracepipe.verdicts import file_findings
-from tracepipe.verdicts.faults import apply_match
-from tracepipe.verdicts.launch_findings import launch_findings
-from tracepipe.verdicts.members import Member
+from tracepipe.verdicts import extra_findings, time_findings
+from tracepipe.verdicts.excerpt import excerpt_of
+from tracepipe.verdicts.launch_findings import launch_findings, time_as_recorded
+from tracepipe.verdicts.log_findings import log_set_aside
+from tracepipe.verdicts.profile import Profile
+from tracepipe.verdicts.rounds import FaultyRound, apply_differences, kinds_of, unchecked_events
+
+_WITNESSES: tuple[Witness, ...] = get_args(Witness)
 
 
-def judge(
-    member: Member,
-    match: Match,
-    rounds: list[Round],
-    first_rows: list[int],
-    events: Rows,
-    broken: list[tuple[int, str, bool]],
-    ignored: Ignored,
+def describe(
+    profile: Profile, found: Differences, rounds: list[Round], ignored: Ignored
 ) -> tuple[Benchmark, list[Finding]]:
-    """`broken` lists the impossibly timed events. The name and the kernels are filled in later."""
-    manifest = member.series.manifest
-    damaged = any(read.trace.damage for read in member.files)
-    spoiled = [index for index, read in enumerate(member.origins) if read.trace.spoiled] if damaged else []
-    for index in spoiled + [index for index, _, _ in broken]:
-        rounds[index].complete, rounds[index].corrected_ns = False, None
-    for round_ in rounds if match.listed is None else ():
-        round_.listed_ns = None
-    faults = apply_match(match, rounds, first_rows, events, ignored)
+    """The name and the kernels are filled in later."""
+    recording, manifest = found.case.recording, profile.manifest
+    faulty = apply_differences(found, rounds, ignored)
+    kinds = kinds_of(found, rounds, ignored)
+    _note_what_was_checked(found, kinds, rounds)
+    time_ns = median([each.device_ns for each in rounds if each.complete])
+    findings = _findings_of_rounds(profile, found, faulty, rounds, ignored)
+    doubts, doubt = _doubts(found, faulty, rounds, time_ns, findings, ignored)
+    findings += [*doubts, *log_set_aside(found.case), *profile.findings]
 
-    metadata = next(
-        (read.trace.metadata for read in member.files if read.trace.metadata is not NO_METADATA), NO_METADATA
-    )
-    environment = merged_environment(metadata.environment, manifest.environment) if manifest else metadata.environment
-    findings = [
-        *launch_findings(match, faults.occurrences, rounds, environment, ignored),
-        *file_findings.empty_findings(member, match),
-        *file_findings.timestamp_findings(broken, rounds),
-        *(file_findings.damage_findings(member) if damaged else ()),
-        *file_findings.unfinished_findings(member),
-        *file_findings.outside_findings(member),
-        *(each for each in member.series.carried if each.benchmark is not None),
-    ]
-
-    times = [round_.device_ns for round_ in rounds if round_.complete]
+    corrected = [each.corrected_ns for each in rounds if each.corrected_ns is not None]
+    witnesses = _witnesses(found, kinds, findings)
+    carried = manifest.selection.carried if manifest and manifest.selection else ()
     benchmark = Benchmark(
         name="",
-        rank=member.rank,
-        status=_status(match, rounds, len(times), findings),
-        witnesses=match.witnesses,
-        time_ns=median(times),
-        estimate_ns=None if times else median([each.corrected_ns for each in rounds if each.corrected_ns is not None]),
-        launches=max((len(shape.entries) for shape in match.shapes), default=0),
-        whole_trace=len(rounds) == 1
-        and member.files[0].content.numbers is None
-        and member.files[0].file.number is None,
-        world_size=metadata.world_size,
-        params=manifest.params if manifest else {},
-        environment=environment,
+        rank=profile.rank,
+        status=_status([*findings, *(each for each in carried if each.benchmark)], kinds, witnesses, rounds),
+        witnesses=witnesses,
+        time_ns=time_ns,
+        estimate_ns=median(corrected) if time_ns is None else None,
+        doubt=doubt,
+        launches=max((each.events + each.missing for each in rounds), default=0),
+        whole_trace=profile.is_whole_trace,
+        world_size=profile.world_size,
+        environment=profile.environment,
         rounds=rounds,
         kernels=[],
-        excerpt=faults.excerpt,
+        excerpt=excerpt_of(recording, faulty, rounds) if faulty else None,
     )
     if manifest:
-        benchmark.world_size = manifest.world_size or benchmark.world_size
-        benchmark.precision = manifest.precision
-        if benchmark.time_ns:
-            benchmark.tflops = manifest.flops and manifest.flops / benchmark.time_ns / 1e3
-            benchmark.gb_per_s = manifest.io_bytes and manifest.io_bytes / benchmark.time_ns
+        benchmark.params, benchmark.precision = manifest.params, manifest.precision
+        if time_ns:
+            benchmark.tflops = manifest.flops and manifest.flops / time_ns / 1e3
+            benchmark.gb_per_s = manifest.io_bytes and manifest.io_bytes / time_ns
     return benchmark, findings
 
 
-def _status(match: Match, rounds: list[Round], complete: int, findings: list[Finding]) -> Status:
-    if complete < len(rounds) or any(finding.severity == "error" for finding in findings):
+def _note_what_was_checked(found: Differences, kinds: list[list[int]], rounds: list[Round]) -> None:
+    for round_ in rounds if found.case.log is None else ():
+        round_.listed_ns = None
+    # A lone whole round among faulty ones has been held against those.
+    alone = set() if found.missing else {kind[0] for kind in kinds if len(kind) == 1}
+    for observation in found.case.recording.observations:
+        if observation.rounds[0] in alone:
+            rounds[observation.rounds[0]].unchecked = unchecked_events(found, observation)
+
+
+def _findings_of_rounds(
+    profile: Profile, found: Differences, faulty: list[FaultyRound], rounds: list[Round], ignored: Ignored
+) -> list[Finding]:
+    """One fault is one finding: a round that lost all of its launches is either `missing` or `empty`."""
+    observations = found.case.recording.observations
+    has_work = not all(each.is_empty for each in observations)
+    lossy = [each for each in faulty if not each.observation.is_empty or (has_work and each.observation.has_calls)]
+    findings = list(launch_findings(found, lossy, rounds, profile.environment)) if lossy else []
+    if empty := {index for each in observations if each.is_empty for index in each.rounds} - {e.round for e in lossy}:
+        findings.append(time_findings.empty_finding([rounds[index] for index in sorted(empty)], found, profile))
+    findings += time_findings.timestamp_findings(found, rounds)
+    if found.case.log and not found.case.log.is_foreign:
+        findings += extra_findings.unlisted_findings(found, rounds)
+    if found.early:
+        findings += extra_findings.early_findings(found, rounds, ignored)
+    return findings
+
+
+def _doubts(
+    found: Differences,
+    faulty: list[FaultyRound],
+    rounds: list[Round],
+    time_ns: int | None,
+    findings: list[Finding],
+    ignored: Ignored,
+) -> tuple[list[Finding], Doubt | None]:
+    """The findings about complete rounds that may be short all the same, and the range of the time over all doubts."""
+    doubts, readings = [], [time_ns]
+    if any(each.in_doubt for each in findings):
+        readings += [time_as_recorded(faulty, rounds), extra_findings.time_without_early_events(found, rounds, ignored)]
+    if time_ns is not None and (unexplained := find_unexplained_time(found.case, rounds)):
+        doubts.append(time_findings.unexplained_finding(unexplained, rounds, time_ns))
+        readings.append(time_ns + unexplained.idle_ns)
+    if exposed := [rounds[index] for index in sorted(found.exposed) if rounds[index].complete]:
+        doubts.append(time_findings.exposed_finding(exposed, time_ns))
+    if len(readings) == 1 and not exposed:
+        return [], None
+    known = [each for each in readings if each is not None]
+    return doubts, Doubt(min(known, default=None), None if exposed or time_ns is None else max(known))
+
+
+def _witnesses(found: Differences, kinds: list[list[int]], findings: list[Finding]) -> list[Witness]:
+    """Those that the recording gave something to say."""
+    case, observations = found.case, found.case.recording.observations
+    spoke = {witness for each in findings if each.kind != "set_aside" for witness in each.witnesses}
+    has_peers = any(len(kind) > 1 for kind in kinds) or any(each.compared_rounds for each in findings)
+    present: dict[Witness, object] = {
+        "log": case.log and case.log.lists,
+        "launch_calls": any(each.has_calls for each in observations),
+        "operators": len({each.operators for each in observations}) > 1,
+        "graph_ids": any(each.replays and any(launch.graph for launch in each.tally) for each in observations),
+        "rounds": has_peers or any(len(each.rounds) > 1 and not each.is_empty for each in observations),
+    }
+    return [each for each in _WITNESSES if each in spoke or present.get(each)]
+
+
+def _status(findings: list[Finding], kinds: list[list[int]], witnesses: list[Witness], rounds: list[Round]) -> Status:
+    if any(each.severity == "error" for each in findings):
         return "faulty"
-    if match.is_varied:
+    if any(each.in_doubt for each in findings):
+        return "doubtful"
+    if len(kinds) > 1:
         return "varied"
-    return "sound" if match.witnesses and any(each.unchecked < each.events for each in rounds) else "unchecked"
+    return "sound" if witnesses and any(each.unchecked < each.events for each in rounds) else "unchecked"

@@ -1,15 +1,12 @@
-"""The findings about files and records: damaged, unfinished, empty, impossibly timed, or outside every round."""
+"""The findings about a benchmark's files: damaged, unfinished, without ids, or with work outside every round."""
 
 from collections.abc import Iterator
 
 from tracepipe.catalogue.file_names import holes
+from tracepipe.catalogue.members import Member
 from tracepipe.manifest import Phase
-from tracepipe.matching.match import Match
-from tracepipe.model import Finding, Round
-from tracepipe.names import listed_names
-from tracepipe.prose import capitalized, counted, duration, listed, numbered
-from tracepipe.verdicts.launch_findings import by_rounds_met
-from tracepipe.verdicts.members import Member
+from tracepipe.model import Finding
+from tracepipe.prose import counted, duration, listed, more_files, numbered
 
 _PHASES: dict[Phase, str] = {
     "setup": "in set-up",
@@ -30,7 +27,7 @@ def damage_findings(member: Member) -> Iterator[Finding]:
             places.append(
                 f"{read.file.source.path}{f', byte {damage.offset:,}' if damage.offset else ''}: {damage.problem}."
             )
-        others = f" So it is with {counted(len(files) - 3, 'more file')}." if len(files) > 3 else ""
+        others = more_files(len(files) - 3)
         traces = {read.trace for read in files}
         numbers = [number for number, read in zip(member.numbers, member.origins, strict=True) if read.trace in traces]
         effect = (
@@ -71,43 +68,6 @@ def unfinished_findings(member: Member) -> Iterator[Finding]:
         yield Finding(kind="unfinished", severity="error", rounds=rounds, message=message)
 
 
-def empty_findings(member: Member, match: Match) -> Iterator[Finding]:
-    if shapes := [shape for shape in match.shapes if shape.is_empty]:
-        numbers = [member.numbers[index] for index in sorted(index for shape in shapes for index in shape.rounds)]
-        cause = (
-            "Work was launched, so device tracing likely failed, or another profiler held it: record again."
-            if any(shape.has_calls for shape in shapes)
-            else "Likely nothing was launched, or the profiler ran without ProfilerActivity.CUDA: check both."
-        )
-        message = (
-            f"{capitalized(numbered('round', numbers))}: no device event was recorded, so there is no time. {cause}"
-        )
-        yield Finding(kind="empty", severity="error", rounds=numbers, message=message)
-
-
-def timestamp_findings(broken: list[tuple[int, str, bool]], rounds: list[Round]) -> Iterator[Finding]:
-    """From each impossible event's round index, its name, and whether it is stalled rather than untimed."""
-    if not broken:
-        return
-    kernels = by_rounds_met((name, [index]) for index, name, _ in broken)
-    numbers = [rounds[index].number for index in sorted({index for index, _, _ in broken})]
-    facts = {
-        "a duration that encloses the next three launches on the same stream, which inflates the time; the completion "
-        "was likely stamped late, after a stall"
-        if is_stalled
-        else "a timestamp or duration that is zero, negative or no number; the profiler likely could not time it"
-        for _, _, is_stalled in broken
-    }
-    message = (
-        f"{capitalized(numbered('round', numbers))}: {listed_names(kernels)} "
-        f"{'has' if len(kernels) == 1 else 'have'} {', or '.join(sorted(facts))}. "
-        "Such a round does not count for the time: record it again."
-    )
-    yield Finding(
-        kind="timestamps", severity="error", rounds=numbers, kernel=kernels[0], kernels=kernels, message=message
-    )
-
-
 def outside_findings(member: Member) -> Iterator[Finding]:
     facts = []
     if events := sum(read.content.outside_events for read in member.files):
@@ -115,10 +75,19 @@ def outside_findings(member: Member) -> Iterator[Finding]:
         facts.append(
             f"Launched outside the marked rounds, and so in no time: {counted(events, 'device event')}, {total}."
         )
-    if idle := sum(read.content.idle_ranges for read in member.files):
+    if idle := sum(read.content.marked.idle for read in member.files if read.content.marked):
         facts.append(
             f"Left out, with neither a launch nor a device event: {counted(idle, 'marked range')}. "
             "If there was work, the profiler's buffers likely ran full: record fewer rounds at a time."
         )
     if facts:
         yield Finding(kind="outside_rounds", severity="info", message=" ".join(facts))
+
+
+def calls_set_aside(member: Member) -> Iterator[Finding]:
+    if numbers := [n for n, read in zip(member.numbers, member.origins, strict=True) if read.content.lacks_ids]:
+        message = (
+            f"The launch calls of {numbered('round', numbers)} were set aside: no device event there has a correlation "
+            "id, so they cannot show a loss. A tool that rewrote the traces has likely removed the ids."
+        )
+        yield Finding(kind="set_aside", severity="info", rounds=numbers, witnesses=["launch_calls"], message=message)

@@ -1,18 +1,24 @@
-"""The findings about the logs themselves: those that fit no benchmark, and those that could not be read."""
+"""The findings about the logs themselves: those that fit no benchmark or no round, and those that could not be read."""
 
 from collections.abc import Iterator, Sequence
 
-from tracepipe.matching.offers import OfferedLog
-from tracepipe.matching.pairing import SectionId, section_id
+from tracepipe.catalogue.titles import TitleIndex
 from tracepipe.model import Finding, SkippedFile
 from tracepipe.names import listed_names, logged_name
-from tracepipe.prose import counted, listed
+from tracepipe.pairing.offers import OfferedLog
+from tracepipe.prose import counted, listed, more_files, numbered
+from tracepipe.witnesses.testimony import Case
 
 
-def unmatched_findings(
-    logs: Sequence[OfferedLog], strays: Sequence[OfferedLog], paired: set[SectionId]
-) -> Iterator[Finding]:
-    unmatched = [offered for offered in strays if offered.audience]
+def unmatched_findings(logs: Sequence[OfferedLog], paired: set[int], titles: TitleIndex) -> Iterator[Finding]:
+    """`paired` holds the identities of the sections that fit a benchmark."""
+    unmatched = [
+        offered
+        for offered in logs
+        if offered.audience
+        and paired.isdisjoint(section.identity for section in offered.log.sections)
+        and not offered.names_a_benchmark(titles)
+    ]
     if unmatched:
         kernels = list(dict.fromkeys(logged_name(name) for name in unmatched[0].log.sections[0].names[:20]))
         message = (
@@ -27,16 +33,28 @@ def unmatched_findings(
         for offered in logs
         if not any(offered is each for each in unmatched)
         for section in offered.log.sections
-        if section_id(section) not in paired
+        if section.identity not in paired
     ]
     if leftovers := list(dict.fromkeys(leftovers)):
         message = f"No trace here belongs to {counted(len(leftovers), 'section')} of the logs: {listed(leftovers)}."
         yield Finding(kind="unmatched_log", severity="info", message=message)
 
 
+def log_set_aside(case: Case) -> Iterator[Finding]:
+    if case.log is None or len(case.log.lists) == len(case.recording.numbers):
+        return
+    unlisted = [each for each in case.recording.observations if not case.log.list_for(each) and not each.is_empty]
+    if numbers := sorted(case.recording.numbers[index] for each in unlisted for index in each.rounds):
+        message = (
+            f"The log ({listed(case.log.paths, 2)}) was set aside for {numbered('round', numbers)}, as it has no list "
+            "that fits there. The other witnesses still apply."
+        )
+        yield Finding(kind="set_aside", severity="info", rounds=numbers, witnesses=["log"], message=message)
+
+
 def unreadable_findings(files: Sequence[SkippedFile]) -> Iterator[Finding]:
     if files:
         places = " ".join(f"{file.path}: {file.reason}." for file in files[:3])
-        others = f" So it is with {counted(len(files) - 3, 'more file')}." if len(files) > 3 else ""
+        others = more_files(len(files) - 3)
         message = f"{places}{others} What it says of the rounds could not be checked: mend it, or take it out."
         yield Finding(kind="damaged", severity="error", message=message)

@@ -15,8 +15,6 @@ _MOST_RANKS = 1 << 20
 
 def rank_findings(ranks: list[Benchmark], is_selection: bool) -> Iterator[Finding]:
     """For the entries that share a name and have a rank. A bundle's selection lacks ranks and rounds on purpose."""
-    if all(not each.world_size and (each.rank or 0) > 1 and (each.rank or 0).bit_count() == 1 for each in ranks):
-        return  # `lora_rank8` and `lora_rank64` are sizes, not processes
     name = ranks[0].name
     timed = sorted((each for each in ranks if each.time_ns), key=lambda each: each.time_ns or 0)
     if timed and (timed[-1].time_ns or 0) > SKEW_RATIO * (timed[0].time_ns or 0):

@@ -1,0 +1,1 @@
+"""Simulated benchmarks whose truth is known."""

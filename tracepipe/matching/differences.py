@@ -1,0 +1,141 @@
+"""Raises every suspicion about one benchmark, has each decided, and collects those that stand."""
+
+from collections import defaultdict
+
+from msgspec import Struct, structs
+
+from tracepipe.matching.alignment import place
+from tracepipe.matching.decision import Outcome, Ruling, decide
+from tracepipe.matching.missing import Missing, Search
+from tracepipe.matching.peers import Peers
+from tracepipe.observing.observations import Launch, Observation, excess, observation_of
+from tracepipe.observing.recording import Mistimed
+from tracepipe.options import Ignored
+from tracepipe.traces.table import Origin, Role
+from tracepipe.witnesses.suspicions import BeyondList, LaunchedEarly, LostHead, WrongDuration
+from tracepipe.witnesses.testimony import Case
+
+
+class Extra(Struct, frozen=True):
+    """A launch at position `at` of an observation, which an expected list does not have."""
+
+    at: int
+    ruling: Ruling
+
+
+class Differences(Struct):
+    """What stands against a benchmark. In `case`, the early events that are a round's own have joined its launches.
+
+    `missing` is by round. `early` holds the rulings on the remaining early events: spill-over, or in doubt.
+    `unlisted` holds the kernels that a log might have listed and does not, and `exposed` the rounds that may have
+    lost their head.
+    """
+
+    case: Case
+    missing: dict[int, list[Missing]] = {}
+    extra: dict[Observation, list[Extra]] = {}
+    unlisted: dict[Observation, list[str]] = {}
+    early: dict[Observation, Ruling] = {}
+    mistimed: list[tuple[Mistimed, Ruling]] = []
+    exposed: list[int] = []
+
+
+def find_differences(case: Case, ignored: Ignored) -> Differences:
+    found = _with_early_events_settled(_split_by_list(case))
+    case = found.case
+    observations = case.recording.observations
+    for event in case.recording.mistimed:
+        if not ignored(event.name) and (ruling := decide(WrongDuration(event), case)).outcome is Outcome.PROVEN:
+            found.mistimed.append((event, ruling))
+    for observation in observations if case.log else ():
+        _find_surplus(observation, found, ignored)
+    _find_missing(found, ignored)
+    for round_ in case.heads:
+        if round_ not in found.missing and decide(LostHead(round_), case).outcome is Outcome.IN_DOUBT:
+            found.exposed.append(round_)
+    return found
+
+
+def _split_by_list(case: Case) -> Case:
+    """Rounds that recorded the same may have different lists in a log that numbers its rounds."""
+    if case.log is None:
+        return case
+    observations = []
+    for observation in case.recording.observations:
+        by_list = defaultdict(list)
+        for index in observation.rounds:
+            by_list[case.log.lists.get(index)].append(index)
+        observations += [structs.replace(observation, rounds=tuple(rounds)) for rounds in by_list.values()]
+    return _with_observations(case, observations)
+
+
+def _with_observations(case: Case, observations: list[Observation]) -> Case:
+    return structs.replace(case, recording=structs.replace(case.recording, observations=tuple(observations)))
+
+
+def _with_early_events_settled(case: Case) -> Differences:
+    """Asks about the last early event first: what was launched after a round's own launch is its own too."""
+    if not any(each.early for each in case.recording.observations):
+        return Differences(case)
+    observations, early = [], {}
+    for each in case.recording.observations:
+        kept, ruling = len(each.early), None
+        while kept and (ruling := decide(LaunchedEarly(each, kept - 1), case)).outcome is Outcome.EXPLAINED:
+            kept -= 1
+        own = tuple(structs.replace(launch, origin=Origin.UNCALLED) for launch in each.early[kept:])
+        host = each.has_calls, each.operators, each.captured
+        observations.append(observation_of(each.rounds, each.early[:kept], own + each.launches, *host) if own else each)
+        if kept and ruling:
+            early[observations[-1]] = ruling
+    return Differences(_with_observations(case, observations), early=early)
+
+
+def _find_surplus(observation: Observation, found: Differences, ignored: Ignored) -> None:
+    """Copies and fills are in no executor's log, so they are held against one only if it names them."""
+    log = found.case.log
+    if log is None or (listed := log.list_for(observation)) is None:
+        return
+    if not (surplus := excess(log.recorded(observation), listed.counts)):
+        return
+
+    def is_in_question(launch: Launch) -> bool:
+        if launch.is_gap or log.keys[launch.name] not in surplus or ignored(launch.name):
+            return False
+        if log.keys[launch.name] in log.scope:
+            return log.is_expected
+        return launch.call is Role.KERNEL_LAUNCH and not log.is_partial
+
+    names = dict.fromkeys(launch.name for launch in observation.tally if is_in_question(launch))
+    rulings = {key: decide(BeyondList(key, surplus[key]), found.case) for key in map(log.keys.__getitem__, names)}
+    if proven := {key: surplus[key] for key, ruling in rulings.items() if ruling.outcome is Outcome.PROVEN}:
+        launches = observation.launches
+        places = place(launches, log.launches_for(observation), log.identify, {}, proven).surplus
+        found.extra[observation] = [Extra(at, rulings[log.keys[launches[at].name]]) for at in places]
+    if unlisted := [name for name in names if log.keys[name] not in proven]:
+        found.unlisted[observation] = unlisted
+
+
+def _find_missing(found: Differences, ignored: Ignored) -> None:
+    case, observations = found.case, found.case.recording.observations
+    spoiled = {event.round for event, _ in found.mistimed}
+    # A round with an unexpected launch would make all others look short.
+    comparable = [each for each in observations if each not in found.extra]
+    peers = Peers(comparable) if len(comparable) > 1 or any(each.replays > 1 for each in comparable) else None
+    for observation in observations:
+        own_peers = None if observation in found.extra else peers
+        replays = own_peers.short_replays(observation) if own_peers and observation.replays else []
+        is_counted = observation in found.early and found.early[observation].outcome is Outcome.IN_DOUBT
+        for rounds in _searched_together(observation, case, by_the_clock=bool(replays)):
+            search = Search(case, observation, rounds[0], is_counted, spoiled, ignored)
+            if missing := search.run(own_peers, replays):
+                found.missing |= dict.fromkeys(rounds, missing)
+
+
+def _searched_together(observation: Observation, case: Case, by_the_clock: bool) -> list[list[int]]:
+    """Rounds that recorded the same are searched once, unless their own times or their sessions have a say."""
+    if not (by_the_clock or case.heads):
+        return [list(observation.rounds)]
+    groups = defaultdict(list)
+    for index in observation.rounds:
+        groups[index if by_the_clock else case.heads.get(index)].append(index)
+    return list(groups.values())

@@ -1,0 +1,1 @@
+"""The table's rounds as immutable observations. Nothing here is a guess, and no later stage changes it."""

@@ -1,0 +1,162 @@
+"""Makes each benchmark's recording from the rounds of a whole batch."""
+
+from array import array
+from collections import defaultdict
+from itertools import takewhile
+
+import numpy as np
+from msgspec import structs
+
+from tracepipe.catalogue.members import Member, ReadFile
+from tracepipe.observing.observations import Launch, Observation, observation_of
+from tracepipe.observing.recording import Events, Mistimed, Recording, Session, Sync
+from tracepipe.traces.arrays import Ints, maxima
+from tracepipe.traces.markers import OUTSIDE
+from tracepipe.traces.rounds import Rounds, unpack
+from tracepipe.traces.stalls import find_stalls
+from tracepipe.traces.syncs import Overruns, Syncs
+from tracepipe.traces.table import NO_OPERATOR, Origin, Role, streams_of
+
+LOSES_HEADS = frozenset(map(str, range(24, 29)))
+"""The versions of CUPTI, from CUDA 12.6 to 12.9, that drop the first records of a session."""
+
+
+class Observer:
+    """Does the array work once for the batch, as most benchmarks are too small to pay for it alone."""
+
+    def __init__(self, rounds: Rounds, syncs: Syncs, overruns: Overruns) -> None:
+        self._rounds = rounds
+        self._launches: dict[int, Launch] = {}
+        self._names, self._events = _events(rounds)
+        self._synchronised = _synchronised(rounds)
+        self._syncs = _syncs_by_round(rounds, syncs)
+        self._mistimed = _mistimed_by_round(rounds, overruns)
+        self._foreign_rounds = _rounds_of_other_platforms(rounds)
+
+    def observe(self, member: Member) -> Recording:
+        own, bounds = member.rounds, self._rounds.bounds
+        rows = slice(bounds[own.start], bounds[own.stop])
+        return Recording(
+            numbers=member.numbers,
+            observations=self._observations(member),
+            names=self._names,
+            events=Events(*(column[rows] for column in structs.astuple(self._events))),
+            bounds=[bound - rows.start for bound in bounds[own.start : own.stop + 1]],
+            opening=frozenset(read.content.rounds.start - own.start for read in member.files),
+            synchronised=self._synchronised[own.start : own.stop],
+            syncs=self._syncs[own.start : own.stop],
+            mistimed=[
+                structs.replace(each, round=round_ - own.start)
+                for round_ in (own if self._mistimed else ())
+                for each in self._mistimed.get(round_, ())
+            ],
+            sessions=[self._session(read, own.start) for read in member.files if self._may_lose_its_head(read)],
+            is_cuda=self._foreign_rounds.isdisjoint(own),
+        )
+
+    def _observations(self, member: Member) -> tuple[Observation, ...]:
+        rounds, alike = self._rounds, defaultdict(list)
+        for index, (round_, read) in enumerate(zip(member.rounds, member.origins, strict=True)):
+            if not (read.trace.damage and read.trace.spoiled):
+                host = read.content.has_calls, rounds.operators[round_], rounds.captured[round_]
+                alike[rounds.signatures[round_], host].append(index)
+        observations = []
+        for (signature, host), indexes in alike.items():
+            launches = self._unpacked(signature)
+            early = tuple(takewhile(lambda launch: launch.origin is Origin.EARLY, launches))
+            observations.append(observation_of(tuple(indexes), early, launches[len(early) :], *host))
+        return tuple(observations)
+
+    def _unpacked(self, signature: bytes) -> tuple[Launch, ...]:
+        codes, sites = array("q", signature), self._rounds.table.sites
+        for code in set(codes).difference(self._launches):
+            index, origin, operator = unpack(code)
+            site, launcher = sites[index], "" if operator == NO_OPERATOR else sites[operator].name
+            self._launches[code] = Launch(site.kernel, origin, site.call, site.grid, site.graph, launcher)
+        return tuple(map(self._launches.__getitem__, codes))
+
+    def _may_lose_its_head(self, read: ReadFile) -> bool:
+        """Work before the first marked round would take the loss, and so would that of an unreadable stretch."""
+        if read.trace.metadata.environment.cupti not in LOSES_HEADS or not read.content.has_calls or read.trace.spoiled:
+            return False
+        origin, row = self._rounds.table.rows.origin, read.content.first_row
+        while row < len(origin) and origin[row] > Origin.GAP:
+            row += 1
+        return row < len(origin) and self._rounds.round[row] == read.content.rounds.start
+
+    def _session(self, read: ReadFile, first_round: int) -> Session:
+        table, content = self._rounds.table, read.content
+        row = content.first_row
+        while table.rows.role[row] >= Role.KERNEL:
+            row += 1
+        # A schedule's warm-up step takes the loss, so its sessions say nothing about others.
+        is_scheduled = any(marker.is_profiler_step for marker in read.trace.markers)
+        process = read.file.source.input, table.sites[table.rows.site[row]].process, read.trace.metadata, is_scheduled
+        first_id = int(table.rows.take(slice(row, row + 1)).correlation[0])
+        rounds = range(content.rounds.start - first_round, content.rounds.stop - first_round)
+        return Session(process, int(table.rows.start[row]), first_id, rounds)
+
+
+def _events(rounds: Rounds) -> tuple[list[str], Events]:
+    table, names = rounds.table, dict[str, int]()
+    rows, own = table.rows, rounds.events
+    name_of_site = np.array([*(names.setdefault(site.name, len(names)) for site in table.sites), NO_OPERATOR], np.int64)
+    site = rows.site[own]
+    return list(names), Events(
+        name_of_site[site],
+        name_of_site[table.operators.site_of(rows.operator[own])],
+        np.array([each.device for each in table.sites], np.int64)[site],
+        streams_of(table)[own],
+        rows.role[own] == Role.KERNEL,
+        rows.start[own],
+        rows.duration[own],
+        rows.untimed[own],
+    )
+
+
+def _rounds_of_other_platforms(rounds: Rounds) -> set[int]:
+    sites = rounds.table.sites
+    is_foreign = [site.role <= Role.FILL_LAUNCH and not site.name.lstrip("_").startswith("cu") for site in sites]
+    return set(rounds.round[np.array(is_foreign, bool)[rounds.table.rows.site]].tolist())
+
+
+def _synchronised(rounds: Rounds) -> list[bool]:
+    rows = rounds.table.rows
+    syncs = np.flatnonzero((rows.role == Role.DEVICE_SYNC) | (rows.role == Role.OTHER_SYNC))
+    last_sync = maxima(rows.trace[syncs], syncs, len(rounds.files))
+    work = np.flatnonzero((rounds.round != OUTSIDE) & (rows.origin <= Origin.GAP))
+    is_unawaited = work > last_sync[rows.trace[work]]
+    flags: list[bool] = (np.bincount(rounds.round[work[is_unawaited]], minlength=len(rounds.signatures)) == 0).tolist()
+    return flags
+
+
+def _syncs_by_round(rounds: Rounds, syncs: Syncs) -> list[list[Sync]]:
+    """A synchronise goes with the round of the last event that it waited for."""
+    by_round: list[list[Sync]] = [[] for _ in rounds.signatures]
+    place: Ints = np.zeros(len(rounds.round), np.int64)
+    place[rounds.events] = np.arange(len(rounds.events))
+    events_so_far: Ints = np.cumsum(rounds.table.rows.role >= Role.KERNEL)
+    round_ = rounds.round[syncs.last_event]
+    offset = place[syncs.last_event] - np.array(rounds.bounds, np.int64)[round_]
+    events = events_so_far[syncs.last_event] - events_so_far[syncs.first_event] + 1
+    measured = map(Sync, offset.tolist(), events.tolist(), syncs.wait.tolist(), syncs.slack.tolist())
+    for index, sync in zip(round_.tolist(), measured, strict=True):
+        if index != OUTSIDE:
+            by_round[index].append(sync)
+    return by_round
+
+
+def _mistimed_by_round(rounds: Rounds, overruns: Overruns) -> dict[int, list[Mistimed]]:
+    table, stalled = rounds.table, find_stalls(rounds.table)
+    rows = table.rows
+    lengths = zip(overruns.excess.tolist(), overruns.host_span.tolist(), strict=True)
+    overrun = dict(zip(overruns.event.tolist(), lengths, strict=True))
+    is_suspect = rows.untimed | stalled
+    is_suspect[overruns.event] = True
+    suspects: Ints = np.flatnonzero(is_suspect & (rows.origin < Origin.EARLY) & (rounds.round != OUTSIDE))
+    by_round = defaultdict(list)
+    for row in suspects.tolist():
+        round_, name = int(rounds.round[row]), table.sites[rows.site[row]].name
+        signs = bool(rows.untimed[row]), bool(stalled[row]), *overrun.get(row, (0, 0))
+        by_round[round_].append(Mistimed(round_, name, *signs))
+    return by_round

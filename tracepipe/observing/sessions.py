@@ -1,0 +1,118 @@
+"""What the sessions of one process show about each other's first records.
+
+CUPTI 24 to 28 drops the first k device records of each session, and k never falls while the process lives.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from enum import Enum, auto
+from functools import cache
+
+from msgspec import Struct
+
+from tracepipe.manifest import Head
+from tracepipe.observing.observations import Observation
+from tracepipe.observing.parts import Part, split_into_parts
+from tracepipe.observing.recording import Recording, Session
+from tracepipe.traces.table import Origin, Role
+
+
+class Opening(Enum):
+    """How a session begins, as far as its own benchmark shows."""
+
+    WHOLE = auto()
+    """Its first launch has both call and record, or an equal replay follows it in the same session."""
+    UNANSWERED = auto()
+    """Its first launch has a call and no record."""
+    TAIL = auto()
+    """It opens with a replay that is the tail of another."""
+    EXPOSED = auto()
+    """It opens with a graph or an unanswered fill, so a lost record would leave no sign."""
+    UNCALLED = auto()
+    """It opens with a kernel whose call is not recorded."""
+
+
+class Sign(Struct, frozen=True):
+    """If a loss is not `lasting`, a later session opens with what it lacks, so it had another cause."""
+
+    session: Session
+    opening: Opening
+    lasting: bool
+
+    @property
+    def needs_other_sessions(self) -> bool:
+        return self.opening not in (Opening.WHOLE, Opening.UNANSWERED)
+
+
+def read_signs(recording: Recording) -> list[Sign]:
+    """A session that opens with events from before its first call has none: those take the loss."""
+    if not recording.sessions:
+        return []
+    observed = {index: each for each in recording.observations for index in each.rounds}
+    replays = {each: list(split_into_parts(each)[1].values()) for each in recording.observations if each.replays}
+    distinct = {each.launches: each for own in replays.values() for each in own}.values()
+
+    @cache
+    def is_tail(replay: Part) -> bool:
+        return any(replay.graph == other.graph and replay.is_tail_of(other) for other in distinct)
+
+    def opening(rounds: list[Observation]) -> tuple[Opening, int]:
+        """Also how many records the session's first launch left."""
+        first = rounds[0].launches[0]
+        if not first.is_node:
+            return _eager_opening(rounds[0]), int(not first.is_gap)
+        head, *later = (replay for each in rounds for replay in replays.get(each, ()))
+        if any(each.counts == head.counts for each in later):
+            return Opening.WHOLE, head.recorded
+        return Opening.TAIL if is_tail(head) else Opening.EXPOSED, head.recorded
+
+    signs, fullest_later = [], 0
+    for session in sorted(recording.sessions, key=lambda each: -each.start):
+        if not observed[session.rounds.start].early:
+            kind, recorded = opening([observed[index] for index in session.rounds])
+            signs.append(Sign(session, kind, lasting=recorded >= fullest_later))
+            fullest_later = max(fullest_later, recorded)
+    return signs
+
+
+def settle_heads(signs: Iterable[Sign]) -> dict[Session, Head]:
+    """A whole head vouches for all earlier ones, and a lost one condemns all later ones up to the next whole one."""
+    heads: dict[Session, Head] = {}
+    for process in _processes(signs):
+        last_whole = max((at for at, sign in enumerate(process) if sign.opening is Opening.WHOLE), default=-1)
+        heads |= {sign.session: "whole" for sign in process[: last_whole + 1]}
+        has_lost = False
+        for sign in process[last_whole + 1 :]:
+            if sign.opening in (Opening.UNANSWERED, Opening.TAIL):
+                heads[sign.session], has_lost = "cut", has_lost or sign.lasting
+            elif has_lost:
+                heads[sign.session] = "follows_a_loss"
+            elif sign.opening is Opening.EXPOSED:
+                heads[sign.session] = "exposed"
+    return heads
+
+
+def _eager_opening(observation: Observation) -> Opening:
+    """A fill may have had no bytes to write, so only what follows an unanswered one can show a loss."""
+    launches = observation.launches
+    first = next((each for each in launches if not (each.is_gap and each.call is Role.FILL_LAUNCH)), None)
+    if first is not None and first.is_gap:
+        return Opening.UNANSWERED
+    if first is not launches[0]:
+        return Opening.EXPOSED
+    return Opening.WHOLE if first.origin is Origin.CALLED else Opening.UNCALLED
+
+
+def _processes(signs: Iterable[Sign]) -> Iterator[list[Sign]]:
+    """Each process's sessions, in order. Unrelated recordings can share a pid, but their ids do not rise with time."""
+    by_pid = defaultdict(list)
+    for sign in signs:
+        by_pid[sign.session.process].append(sign)
+    for candidates in by_pid.values():
+        process: list[Sign] = []
+        for sign in sorted(candidates, key=lambda each: each.session.start):
+            if process and sign.session.first_id <= process[-1].session.first_id:
+                yield process
+                process = []
+            process.append(sign)
+        yield process

@@ -1,0 +1,135 @@
+"""Chooses, among the sections on offer, those that speak for a benchmark."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from msgspec import Struct, structs
+
+from tracepipe.logs.reader import Section
+from tracepipe.observing.observations import Counts, Observation
+from tracepipe.observing.recording import Recording
+from tracepipe.pairing.coding import alphabet_of
+from tracepipe.pairing.fitting import Fit, fit
+from tracepipe.pairing.offers import Offer
+
+Observations = Sequence[Observation]
+
+
+class Pairing(Struct):
+    """`fits` has a list for each format. `paired` also has the sections that fit but add nothing, by identity."""
+
+    fits: list[list[Fit]]
+    paired: set[int]
+
+
+def pair(offer: Offer, recording: Recording, rank: int | None) -> Pairing:
+    """The benchmark's own sections come first, then the nearest that fit, and last those that can be no other's."""
+    observations = recording.observations
+    chosen: dict[str, list[Fit]] = {}
+    paired: set[int] = set()
+
+    def consider(sections: list[Section], is_own: bool) -> None:
+        by_format = defaultdict(list)
+        for section in sections:
+            by_format["expected" if section.is_expected else section.format].append(section)
+        for format_, candidates in by_format.items():
+            fitting, fits = _choose(candidates, recording, rank, is_forced=is_own and not chosen)
+            paired.update(section.identity for section in (candidates if is_own else fitting))
+            if fits:
+                chosen.setdefault(format_, fits)
+
+    if observations:
+        consider(offer.own, is_own=True)
+        for pool in offer.pools:
+            names = {launch.name for each in observations for launch in (*each.tally, *each.early)}
+            consider(pool.sharing(names, rank), is_own=False)
+        if not chosen:
+            consider(offer.last_resort, is_own=True)
+    return Pairing(list(chosen.values()), paired)
+
+
+def _choose(
+    sections: list[Section], recording: Recording, rank: int | None, is_forced: bool
+) -> tuple[list[Section], list[Fit]]:
+    """The sections that fit, and the fits to use. If `is_forced`, the best is used however badly it fits."""
+    observations = recording.observations
+    of_rank = [section for section in sections if rank is None or section.rank in (rank, None)]
+    if not of_rank:  # a launcher's label may be the local rank, but another rank's list must not raise an alarm
+        fits = [fit(section, observations) for section in sections if section.round is None]
+        exact = [each for each in fits if each.is_plausible and not each.misfit]
+        return [each.section for each in exact], exact[:1]
+    if any(section.round is not None for section in of_rank):
+        fits = _fits_by_round(of_rank, recording)
+        return (of_rank, fits) if is_forced or any(each.is_plausible for each in fits) else ([], [])
+    if of_rank[0].exact and not of_rank[0].is_expected:
+        choices = [_best(of_rank, group, rank, is_forced=False) for group in _calling_the_same_graphs(observations)]
+        if fits := [each for _, chosen in choices for each in chosen]:
+            return [section for fitting, _ in choices for section in fitting], fits
+    return _best(of_rank, observations, rank, is_forced)
+
+
+def _calling_the_same_graphs(observations: Observations) -> list[list[Observation]]:
+    """A graph's code or dump does not say which rounds ran it. Those with the same operators are taken together."""
+    groups = defaultdict(list)
+    for each in observations:
+        groups[each.operators or each].append(each)
+    return list(groups.values())
+
+
+def _best(
+    sections: list[Section], observations: Observations, rank: int | None, is_forced: bool
+) -> tuple[list[Section], list[Fit]]:
+    are_graphs = sum(section.exact for section in sections) > 1
+
+    def preference(each: Fit) -> tuple[bool, bool, float, int]:
+        """Of several graphs, the most complete comes first; of other sections, the nearest."""
+        distance = 1 - each.seen / each.size if are_graphs else each.misfit
+        return not each.is_plausible, each.section.rank != rank, distance, -each.seen
+
+    fits = sorted((fit(section, observations, {} if are_graphs else None) for section in sections), key=preference)
+    plausible = [each for each in fits if each.is_plausible]
+    chosen = fits[:1] if is_forced else plausible[:1]
+    for each in fits[1:] if chosen else ():
+        if addition := _addition(each, chosen, observations):
+            chosen.append(addition)
+    return [each.section for each in plausible + chosen], chosen
+
+
+def _addition(candidate: Fit, chosen: list[Fit], observations: Observations) -> Fit | None:
+    """A further graph that ran in the same rounds, or another library's log."""
+    section, first = candidate.section, chosen[0].section
+    if not candidate.seen or section.rank != first.rank:
+        return None
+    own = {name for each in observations for name in each.counts if alphabet_of(section).code(name)}
+    if not section.exact:
+        is_shared = any(alphabet_of(each.section).code(name) for each in chosen for name in own)
+        return candidate if candidate.is_plausible and section.title == first.title and not is_shared else None
+    taken: Counts = dict.fromkeys(own, 0)
+    for each in chosen:
+        longest: str = max((reading.sequence for reading in each.readings.values()), key=len)
+        listed = Counter(longest)
+        for name in own:
+            taken[name] += listed[alphabet_of(each.section).code(name)]
+    rest = fit(section, observations, taken)
+    has_new_kernels = not all(taken.values())
+    return rest if rest.is_plausible and (has_new_kernels or rest.seen == rest.size) else None
+
+
+def _fits_by_round(sections: list[Section], recording: Recording) -> list[Fit]:
+    """Each round with its own log. Of several with its number, it takes the nearest."""
+    by_number = defaultdict(list)
+    for section in sections:
+        by_number[section.round].append(section)
+    fits = []
+    for observation in recording.observations:
+        known: dict[object, Fit] = {}
+        for index in observation.rounds:
+            options = []
+            for section in by_number.get(recording.numbers[index], ()):
+                if (content := (section.sequence, *section.names)) not in known:
+                    known[content] = fit(section, [observation])
+                options.append((known[content], section))
+            if options:
+                best, section = min(options, key=lambda option: option[0].misfit)
+                fits.append(structs.replace(best, section=section, readings={index: best.readings[index]}))
+    return fits

@@ -1,0 +1,80 @@
+"""What one section of a log lists for each round, and how well that fits what the rounds show."""
+
+from collections import Counter
+from collections.abc import Sequence
+from statistics import median_low
+
+from msgspec import Struct
+
+from tracepipe.logs.reader import Section
+from tracepipe.observing.observations import Counts, Observation, excess
+from tracepipe.pairing.coding import Reading, Shown, alphabet_of, is_whole_units, shown_by, whole_times
+from tracepipe.pairing.running import RunningLog
+
+
+class Fit(Struct):
+    """`readings` is by round. Of the `size` launches listed for the fullest round, `seen` are in that round.
+
+    `misfit` counts the launches by which the two differ.
+    """
+
+    section: Section
+    readings: dict[int, Reading]
+    size: int
+    seen: int
+    misfit: int
+
+    @property
+    def is_plausible(self) -> bool:
+        """Benchmarks share common kernels, so a section must have more of a benchmark's than not."""
+        return self.seen > 0 and 2 * self.seen >= self.size
+
+
+def fit(section: Section, observations: Sequence[Observation], taken: Counts | None = None) -> Fit:
+    """`taken` is given where several graphs share a round: it holds the launches that others account for."""
+    alphabet = alphabet_of(section)
+    shown = [shown_by(each, alphabet) for each in observations]
+    if taken:
+        shown = [_without(each, {alphabet.code(name): count for name, count in taken.items()}) for each in shown]
+    fullest = max(shown, key=lambda each: len(each.sequence))
+    is_coherent = True
+    if section.round is not None:
+        readings = dict.fromkeys(shown, Reading(alphabet.sequence, True, section.grids))
+    elif section.exact:
+        readings = _whole_calls(section, shown, fullest, is_shared=taken is not None)
+    else:
+        readings, is_coherent = RunningLog(alphabet.sequence, section.grids, shown).read()
+    by_round = {index: reading for each, reading in readings.items() for index in each.observation.rounds}
+    if is_coherent:
+        fullest = max(readings, key=lambda each: len(each.sequence))
+        return Fit(section, by_round, *_score(readings[fullest].sequence, fullest))
+    # A short round is found in any log that shares a kernel with it, so the fit rests on the kernels in common.
+    size, seen = len(alphabet.codes), len({code for each in shown for code in each.counts})
+    return Fit(section, by_round, size, seen, size - seen + 1)
+
+
+def _without(shown: Shown, taken: Counts) -> Shown:
+    counts = excess(shown.counts, taken)
+    return Shown(shown.observation, "".join(Counter(counts).elements()), counts, shown.gaps, shown.early)
+
+
+def _whole_calls(section: Section, shown: list[Shown], fullest: Shown, is_shared: bool) -> dict[Shown, Reading]:
+    """The list of one call, as many times as a round has it whole, or else as many as the fullest round has."""
+    unit = alphabet_of(section).sequence
+    if is_shared:  # a kernel that two graphs have in common would count for both
+        most = max(1, round(median_low(fullest.counts.get(code, 0) / n for code, n in Counter(unit).items())))
+    else:
+        most = whole_times(unit, fullest)
+    times = {each: len(each.sequence) // len(unit) if is_whole_units(unit, each) else most for each in shown}
+    readings = {n: Reading(unit * n, False, section.grids and section.grids * n) for n in set(times.values())}
+    return {each: readings[n] for each, n in times.items()}
+
+
+def _score(listed: str, shown: Shown) -> tuple[int, int, int]:
+    size = len(listed)
+    if listed == shown.sequence:
+        return size, size, 0
+    wanted = Counter(listed)
+    lacking, surplus = (sum(each.values()) for each in (excess(wanted, shown.counts), excess(shown.counts, wanted)))
+    seen = size - lacking + shown.early
+    return size, min(size, seen + shown.gaps) if seen else 0, max(0, lacking - shown.unseen) + surplus

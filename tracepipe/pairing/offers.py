@@ -1,0 +1,129 @@
+"""Which sections of which logs each benchmark may pair with, as far as paths and names can tell."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+
+from msgspec import Struct
+
+from tracepipe.catalogue.series import Series
+from tracepipe.catalogue.titles import TitleIndex
+from tracepipe.logs.reader import Log, Section
+from tracepipe.names import aliases, logged_name, spelling
+
+
+class Pool:
+    """Sections that must pair by shared kernels, with one copy of each. Many benchmarks share a pool, and its index."""
+
+    def __init__(self, sections: list[Section]) -> None:
+        self._sections = list({section.identity: section for section in reversed(sections)}.values())[::-1]
+
+    def sharing(self, names: Iterable[str], rank: int | None) -> list[Section]:
+        """The sections that list any of these kernels: the rank's own and the unlabelled ones, if it has any."""
+        if len(self._sections) == 1:
+            return self._sections
+        indexes = [self._index[alias] for name in names for alias in aliases(name) if alias in self._index]
+        found = {at for index in indexes for label in (rank, None) for at in index.get(label, ())}
+        if rank is None or not found:
+            found = {at for index in indexes for places in index.values() for at in places}
+        return [self._sections[at] for at in sorted(found)]
+
+    @cached_property
+    def _index(self) -> dict[str, dict[int | None, list[int]]]:
+        """The sections' places, by kernel and by rank."""
+        index: dict[str, dict[int | None, list[int]]] = {}
+        for at, section in enumerate(self._sections):
+            for name in section.names:
+                index.setdefault(spelling(logged_name(name)), {}).setdefault(section.rank, []).append(at)
+        return index
+
+
+class Offer(Struct):
+    """`own` sections are the benchmark's even if it ran none of their kernels. The nearest pool comes first.
+
+    `last_resort` holds the logs that can be no other benchmark's. They are its own if nothing else fits it.
+    """
+
+    own: list[Section]
+    pools: list[Pool]
+    last_resort: list[Section]
+
+
+class OfferedLog(Struct):
+    """A log, the folder whose benchmarks it is offered to, and what its file is called less any tokens."""
+
+    log: Log
+    folder: str
+    stem: str
+    is_given: bool = False
+    is_for_all: bool = False
+    audience: list[int] = []
+
+    def names_a_benchmark(self, titles: TitleIndex) -> bool:
+        """Whether it is the log of a test run that has one of its benchmarks, if only as one that launched nothing."""
+        is_named = any(titles.find(title).intersection(self.audience) for title in self.log.titles)
+        return is_named and all(section.title for section in self.log.sections)
+
+
+def make_offers(series: Sequence[Series], logs: Sequence[OfferedLog], titles: TitleIndex) -> list[Offer]:
+    """An offer for each series. Also fills in each log's audience, and each section's identity."""
+    _identify_sections(logs)
+    offers = [Offer([], [], []) for _ in series]
+    by_folder = defaultdict(list)
+    for offered in logs:
+        by_folder[None if offered.is_given else offered.folder].append(offered)
+    below: dict[str | None, list[int]] = defaultdict(list)
+    for index, each in enumerate(series if logs else ()):
+        for folder in by_folder.keys() & {None, *_folders_above(each.directory)}:
+            below[folder].append(index)
+
+    ownerless: dict[str | None, list[Section]] = defaultdict(list)
+    for folder in sorted(by_folder, key=lambda folder: (folder is not None, -len(folder or ""))):
+        audience, unclaimed, likely = set(below[folder]), list[Section](), defaultdict(list)
+        for offered in by_folder[folder]:
+            offered.audience, unclaimed_before = below[folder], len(unclaimed)
+            for section in offered.log.sections:
+                named = audience if offered.is_for_all else audience & titles.find(section.title or offered.stem)
+                # A file that is merely called like its folder may be any program's output, so it only goes first.
+                if not (section.title or offered.is_for_all):
+                    namesakes, named = named, {index for index in named if series[index].stem == offered.stem}
+                    for index in namesakes - named:
+                        likely[index].append(section)
+                for index in named:
+                    offers[index].own.append(section)
+                unclaimed += [] if named else [section]
+            if len(unclaimed) - unclaimed_before == len(offered.log.sections) and not offered.names_a_benchmark(titles):
+                ownerless[folder] += offered.log.sections
+        for index, sections in likely.items():
+            offers[index].pools.append(Pool(sections))
+        if unclaimed:
+            pool = Pool(unclaimed)
+            for index in audience:
+                offers[index].pools.append(pool)
+
+    for folder, sections in ownerless.items():
+        logless = [index for index in below[folder] if not offers[index].own]
+        if len({_benchmark_of(series[index]) for index in logless}) == 1:
+            for index in logless:
+                offers[index].last_resort += sections
+    return offers
+
+
+def _benchmark_of(series: Series) -> tuple[str, str]:
+    """The same for all ranks and workers of one benchmark."""
+    return series.folder, "" if series.is_worker else series.stem
+
+
+def _identify_sections(logs: Sequence[OfferedLog]) -> None:
+    identities: dict[object, int] = {}
+    for offered in logs:
+        for each in offered.log.sections:
+            content = offered.folder, each.format, each.title, each.rank, each.round, each.sequence, *each.names
+            each.identity = identities.setdefault(content, len(identities))
+
+
+def _folders_above(directory: str) -> Iterator[str]:
+    while directory:
+        yield directory
+        directory = directory.rpartition("/")[0]
+    yield ""

@@ -1,0 +1,167 @@
+"""Reads a running log: one that lists set-up, warm-up and rounds alike, with no mark between them.
+
+Three readings are tried in turn. The log lists the rounds as they ran; or it repeats one unit, which is each round's
+list; or each round is looked for on its own.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import groupby
+from typing import NamedTuple
+
+from tracepipe.logs.listing import Grid
+from tracepipe.observing.observations import excess
+from tracepipe.pairing.coding import Reading, Shown, is_whole_units, whole_times
+from tracepipe.pairing.searching import enclosing_stretch, has_in_any_order
+from tracepipe.pairing.units import even_share, find_runs, outermost, period_of
+
+Readings = dict[Shown, Reading]
+_LONGEST_UNIT = 4096
+"""Units up to this long are looked for even beside short rounds, which may have lost most of their launches."""
+
+
+class _Unit(NamedTuple):
+    """`start` is where the log has it, if it has it in this order. `repeats` is 0 if the log has it only once."""
+
+    sequence: str
+    start: int | None
+    repeats: int
+
+
+class RunningLog:
+    def __init__(self, sequence: str, grids: list[Grid] | None, shown: list[Shown]) -> None:
+        self._log, self._grids, self._shown = sequence, grids, shown
+        self._fullest = max(shown, key=lambda each: len(each.sequence))
+        by_index = {index: each for each in shown for index in each.observation.rounds}
+        self._rounds = [by_index[index] for index in sorted(by_index)]
+        self._recorded = "".join([each.sequence for each in self._rounds])
+
+    def read(self) -> tuple[Readings, bool]:
+        """Also whether the readings hang together, as those of rounds that were looked for one by one do not."""
+        is_listed = len(self._rounds) > 1 and bool(self._recorded) and self._recorded in self._log
+        if is_listed and not self._could_be_one_unit_cut_short():
+            return self._as_they_ran(), True
+        readings = self._by_unit()
+        if is_listed and not readings:
+            return self._as_they_ran(), True
+        alone = {each: reading for each in self._shown if each not in readings and (reading := self._alone(each))}
+        return readings | alone, bool(readings)
+
+    def _could_be_one_unit_cut_short(self) -> bool:
+        """Rounds that lost the first one's head, the last one's tail or whole repeats would still be found in a row."""
+        steady = self._fullest.sequence * len(self._rounds)
+        return self._recorded not in (steady, self._log) and self._recorded in steady
+
+    def _as_they_ran(self) -> Readings:
+        """Warm-up may hide what the first rounds lost, and teardown what the last ones did.
+
+        Rounds that only repeat the same launches have no edge between them in the log, and so count as one stretch.
+        """
+        listed = [each.sequence for each in self._rounds if each.sequence]
+        uses = Counter(listed)
+        units = {each: each[: period_of(each)] for each in uses}
+        stretches = [set(group) for _, group in groupby(listed, key=units.__getitem__)]
+        bounded = set[str]().union(*stretches[1:-1])
+        ends = (stretches[0], self._log.startswith), (stretches[-1], self._log.endswith)
+        for stretch, is_at_that_end in ends:
+            if (len(stretch) == 1 and uses[min(stretch)] > 1) or is_at_that_end(self._recorded):
+                bounded |= stretch
+        return {each: Reading(each.sequence, each.sequence in bounded) for each in self._shown}
+
+    def _by_unit(self) -> Readings:
+        for unit in sorted(self._units(), key=self._misfit):
+            times = whole_times(unit.sequence, self._fullest)
+            if self._is_repeated_enough(unit, times) and (readings := self._held_to(unit, times)):
+                return readings
+        return {}
+
+    def _units(self) -> Iterator[_Unit]:
+        """The unit that repeats, or else the whole log; and equal shares, for threads that interleave."""
+        size = len(self._fullest.sequence) + self._fullest.unseen
+        yield self._repeating_unit(size) or _Unit(self._log, 0, 0)
+        calls = round(len(self._log) / max(1, size))
+        for parts in {len(self._rounds), calls, calls - 1}:
+            if share := even_share(self._log, parts):
+                yield _Unit(share, None, parts)
+
+    def _repeating_unit(self, size: int) -> _Unit | None:
+        """One over twice a round's size is a cycle of several rounds, unless the log has no shorter one."""
+        log, counts = self._log, self._fullest.counts
+        period = period_of(log)
+        if period < len(log) and period <= 2 * size:
+            return _Unit(log[:period], 0, len(log) // period)
+        required = set(counts).intersection(*(each.counts for each in self._shown if each.counts))
+        rarest = min(required or counts, key=lambda code: (counts[code], code), default=None)
+        runs = find_runs(log, required, rarest or Counter(log).most_common(1)[0][0], max(_LONGEST_UNIT, 4 * size))
+        units = []
+        for run in outermost([run for run in runs if run.period <= 2 * size] or runs):
+            # Set-up can end as the unit does, so the unit is turned to start as the fullest round does.
+            head = self._fullest.sequence[: run.period]
+            start = log.find(head, run.start, run.start + 2 * run.period) if len(head) == run.period else -1
+            start = run.stop - run.period if start < 0 else start
+            units.append(_Unit(log[start : start + run.period], start, run.repeats))
+        return min(units, key=self._badness, default=None)
+
+    def _badness(self, unit: _Unit) -> tuple[bool, int, int]:
+        needed = len(self._rounds) * whole_times(unit.sequence, self._fullest)
+        return unit.repeats < needed, self._misfit(unit), -unit.repeats
+
+    def _misfit(self, unit: _Unit) -> int:
+        wanted = Counter(unit.sequence * whole_times(unit.sequence, self._fullest))
+        lacking, surplus = excess(wanted, self._fullest.counts), excess(self._fullest.counts, wanted)
+        return max(0, sum(lacking.values()) - self._fullest.unseen) + sum(surplus.values())
+
+    def _is_repeated_enough(self, unit: _Unit, times: int) -> bool:
+        """A log too short to hold the rounds lists one of them, as a print during a graph's capture does."""
+        if not self._recorded:
+            return True
+        if len(self._rounds) == 1:
+            return self._shows_a_lone_round_to_be_short(unit.sequence * times)
+        is_too_short = bool(excess(Counter(self._recorded), Counter(self._log)))
+        return unit.repeats >= len(self._rounds) * times or (is_too_short and (times == 1 or not self._misfit(unit)))
+
+    def _shows_a_lone_round_to_be_short(self, listed: str) -> bool:
+        """A round that the log has in a row may be one step of a cycle, unless the rest is little and unlike it."""
+        own = self._fullest
+        if own.sequence not in self._log or Counter(listed) == own.counts:
+            return True
+        is_little = len(listed) <= 2 * (len(own.sequence) + own.unseen)
+        return is_little and bool(own.unseen or set(listed) - set(own.sequence))
+
+    def _held_to(self, unit: _Unit, times: int) -> Readings:
+        """The unit is the list of each kind of round that shows all of it, or of all rounds if they show the same."""
+        listed = unit.sequence * times
+        wanted = Counter(listed)
+        if any(excess(each.counts, wanted) for each in self._shown):
+            return {}
+        grids = None
+        if self._grids and unit.start is not None:
+            grids = self._grids[unit.start : unit.start + len(unit.sequence)] * times
+        reading, readings = Reading(listed, True, grids), Readings()
+        are_alike = all(each.counts == self._fullest.counts for each in self._shown)
+        kinds = defaultdict(list)
+        for each in self._shown:
+            kinds[each.observation.operators].append(each)
+        for kind in kinds.values():
+            seen = {code: max(each.counts.get(code, 0) for each in kind) for code in wanted}
+            if are_alike or sum(excess(wanted, seen).values()) <= min(each.unseen for each in kind):
+                readings |= {each: self._as_other_work(each, unit.sequence, listed) or reading for each in kind}
+        return readings
+
+    def _as_other_work(self, shown: Shown, unit: str, listed: str) -> Reading | None:
+        """A shorter round is not held to the unit if it is fewer units, or if the log has it between two of them."""
+        own = shown.sequence
+        if not own or len(own) == len(listed) or shown.gaps:
+            return None
+        pieces = set(self._log.split(listed)) if len(self._shown) > 1 else set()
+        if is_whole_units(unit, shown) or any(piece and piece == own * (len(piece) // len(own)) for piece in pieces):
+            return Reading(own, False)
+        return None
+
+    def _alone(self, shown: Shown) -> Reading | None:
+        """The log has no place for a replay, whose launches it listed once, at capture."""
+        own = shown.sequence
+        if own in self._log or has_in_any_order(self._log, own):
+            return Reading(own, False)
+        stretch = None if shown.observation.replays else enclosing_stretch(self._log, own, shown.gaps)
+        return Reading(stretch, False) if stretch else None

@@ -1,0 +1,82 @@
+"""Turns what was collected of Kineto's events into the columns of the table."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tracepipe.names import demangled
+from tracepipe.traces.arrays import Ints, Mask, nanoseconds
+from tracepipe.traces.kineto.categories import DEVICE_CATEGORIES, call_role, launching_call
+from tracepipe.traces.kineto.collector import KinetoTrace, SiteIndex, SiteKey
+from tracepipe.traces.table import ID_BITS, NO_OPERATOR, Columns, Operators, Role, Site
+
+_LONGEST_US = 24 * 3600 * 1e6
+_LATEST_US = 9e15
+
+
+def read_columns(traces: Sequence[KinetoTrace], index: SiteIndex) -> Columns:
+    def column(name: str, dtype: type[np.generic]) -> NDArray[Any]:
+        return np.frombuffer(b"".join([getattr(each, name) for each in traces]), dtype)
+
+    trace = np.repeat(np.arange(len(traces)), [len(each.site) for each in traces])
+    operators = Operators(
+        np.repeat(np.arange(len(traces)), [len(each.operator_site) for each in traces]),
+        column("operator_site", np.int64),
+        _starts(column("operator_ts", np.float64)),
+    )
+    correlation, link = column("correlation", np.int64), column("link", np.int64)
+    ts, dur = column("ts", np.float64), column("dur", np.float64)
+    has_duration = (dur >= 0) & (dur < _LONGEST_US)
+
+    # Some Kineto versions repeat the correlation id where there is no range to link to.
+    first_range_id = np.array([each.first_range_id for each in traces], np.int64)
+    is_linked = (link >= first_range_id[trace]) & (link != correlation)
+    return Columns(
+        sites=_describe_sites(index),
+        operators=operators,
+        trace=trace,
+        site=column("site", np.int64),
+        correlation=correlation,
+        operator=_linked_operators(trace, link, is_linked, operators, column("operator_id", np.int64)),
+        is_linked=is_linked,
+        start=_starts(ts),
+        duration=nanoseconds(np.where(has_duration, dur, 0)),
+        untimed=~((np.abs(ts) < _LATEST_US) & has_duration) | ((ts == 0) & (dur == 0)),
+    )
+
+
+def _starts(ts: NDArray[np.float64]) -> Ints:
+    return nanoseconds(np.where(np.abs(ts) < _LATEST_US, ts, 0))
+
+
+def _linked_operators(trace: Ints, link: Ints, is_linked: Mask, operators: Operators, operator_ids: Ints) -> Ints:
+    """The operator that each row links to. An id means something within its own trace only."""
+    if not len(operator_ids):
+        return np.full(len(link), NO_OPERATOR)
+    id_mask = (1 << ID_BITS) - 1
+    known, wanted = operators.trace << ID_BITS | operator_ids & id_mask, trace << ID_BITS | link & id_mask
+    order = np.argsort(known, kind="stable")
+    nearest = order[np.minimum(np.searchsorted(known[order], wanted), len(known) - 1)]
+    return np.where(is_linked & (known[nearest] == wanted), nearest, NO_OPERATOR)
+
+
+def _describe_sites(index: SiteIndex) -> list[Site]:
+    devices: dict[object, int] = {0: 0}
+    streams: dict[object, int] = {}
+
+    def describe(key: SiteKey) -> Site:
+        if isinstance(key, str):
+            return Site(Role.OPERATOR, key, Role.OTHER_CALL)
+        category, name, pid, tid, grid, graph, kernel = key
+        grid = () if isinstance(grid, str) else grid
+        role = DEVICE_CATEGORIES.get(category)
+        if role is None:
+            return Site(call_role(name), name, call_role(name), demangled(kernel), grid, process=pid)
+        name = demangled(name) or "unknown"
+        device = devices.setdefault(pid, len(devices))
+        stream = -1 if tid is None else streams.setdefault((pid, tid), len(streams))
+        return Site(role, name, launching_call(role, name), name, grid, graph, device, stream)
+
+    return [describe(key) for key in index]

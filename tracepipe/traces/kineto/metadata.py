@@ -1,0 +1,64 @@
+"""What a trace's top-level keys say about the rank and the machine. Nothing else of them is kept."""
+
+import re
+from functools import lru_cache
+
+import msgspec
+from msgspec import Struct
+
+from tracepipe.model import Environment
+from tracepipe.traces.kineto.events import DECODE_ERRORS, Document, Event, Version
+from tracepipe.traces.trace import Metadata
+
+_DISTRIBUTED = re.compile(rb'"distributedInfo"\s*:\s*(\{[^{}\[]*)')
+
+
+class _Device(Struct):
+    name: str
+
+
+class _Distributed(Struct):
+    rank: int | None = None
+    world_size: int | None = None
+
+
+def read_metadata(document: Document[Event]) -> Metadata:
+    return _read(
+        bytes(document.devices),
+        bytes(document.distributed),
+        document.cuda_runtime_version,
+        document.cuda_driver_version,
+        document.cupti_version,
+        document.hip_runtime_version,
+    )
+
+
+def salvage_metadata(text: bytes) -> Metadata:
+    """The rank, from top-level keys that are not valid JSON. Without it, two ranks could be mixed."""
+    match = _DISTRIBUTED.search(text)
+    numbers = re.findall(rb'"(?:rank|world_size)"\s*:\s*\d+', match[1]) if match else []
+    return _read(b"", b"{%s}" % b",".join(numbers), None, None, None, None)
+
+
+@lru_cache(64)
+def _read(devices: bytes, distributed: bytes, cuda: Version, driver: Version, cupti: Version, hip: Version) -> Metadata:
+    try:
+        gpu = ", ".join(dict.fromkeys(device.name for device in msgspec.json.decode(devices, type=list[_Device])))
+    except DECODE_ERRORS:
+        gpu = ""
+    try:
+        place = msgspec.json.decode(distributed, type=_Distributed, strict=False)
+    except DECODE_ERRORS:
+        place = _Distributed()
+    rank = place.rank if place.rank is not None and 0 <= place.rank < 1 << 31 else None
+    environment = Environment(gpu or None, _dotted(cuda), _dotted(driver), _number(cupti), _number(hip))
+    return Metadata(rank, place.world_size if rank is not None else None, environment)
+
+
+def _dotted(version: Version) -> str | None:
+    """CUDA writes 12.6 as 12060."""
+    return f"{version // 1000}.{version % 1000 // 10}" if isinstance(version, int) and version else _number(version)
+
+
+def _number(version: Version) -> str | None:
+    return str(version) if version and re.fullmatch(r"[\d.]{1,20}", str(version)) else None

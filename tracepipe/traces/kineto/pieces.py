@@ -1,0 +1,200 @@
+"""Reads a trace a piece at a time, so that memory follows what is kept and not the size of the file.
+
+A piece is cut at a guessed `}`, comma, `{`. From a true boundary between events, decoding it proves the guess.
+"""
+
+import codecs
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+import msgspec
+
+from tracepipe.errors import UnreadableError
+from tracepipe.files.foreign import foreign_format
+from tracepipe.traces.kineto.collector import KinetoTrace
+from tracepipe.traces.kineto.events import DECODE_ERRORS, decode_document, decode_events
+from tracepipe.traces.kineto.metadata import read_metadata, salvage_metadata
+from tracepipe.traces.kineto.salvage import walk
+
+MAX_EVENT_BYTES = 16 << 20
+BOUNDARY = re.compile(rb"\}\s*,\s*\{")
+
+_EVENTS_KEY = re.compile(rb'"traceEvents"\s*:\s*\[')
+_BARE_ARRAY = re.compile(rb"\s*\[")
+_OBJECT_START = re.compile(rb"\s*\{")
+_EVENT_FIELD = re.compile(rb'"(?:ph|cat)"\s*:')
+_EMPTY_ARRAY = re.compile(rb"\s*\[\s*\]\s*")
+_LAST_EVENTS_BYTES = 1 << 13
+_HEAD_BYTES = 1 << 16
+_MOST_KEYS = 8
+
+
+class PieceReader:
+    """Feeds one stream of chunks, which starts at byte `offset` of its file, into a trace."""
+
+    def __init__(self, chunks: Iterator[bytes], trace: KinetoTrace, offset: int = 0, bare: bool = False) -> None:
+        self._chunks = chunks
+        self._trace = trace
+        self._buffer = b""
+        self._offset = offset
+        self._exhausted = False
+        self._bare = bare
+
+    def read_head(self) -> bool:
+        """Reads up to the first event, or the whole of a small file. Returns whether there is more to read."""
+        while len(self._buffer) < _HEAD_BYTES and self._fill():
+            pass
+        if self._buffer.startswith(codecs.BOM_UTF8):
+            self._consume(len(codecs.BOM_UTF8))
+        if self._exhausted and self._add_document(self._buffer):
+            return False
+        if opening := _BARE_ARRAY.match(self._buffer):
+            if _EVENT_FIELD.search(self._buffer) or _EMPTY_ARRAY.fullmatch(self._buffer):
+                self._bare = True
+                self._consume(opening.end())
+                return True
+        elif (self._buffer.lstrip().startswith(b"{") or _EVENTS_KEY.search(self._buffer)) and self._read_metadata():
+            return True
+        self._reject()
+        return False
+
+    def read_events(self, to_the_end: bool) -> bool:
+        """Reads all that is left. Returns whether it stopped between two events, as a range of a file must."""
+        while not self._exhausted:
+            if len(self._buffer) > MAX_EVENT_BYTES + _LAST_EVENTS_BYTES and not BOUNDARY.search(self._buffer):
+                return self._refuse_long_event()
+            if self._read_piece():
+                self._read_tail()
+                return False
+            if len(self._buffer) > 2 * MAX_EVENT_BYTES:
+                return self._refuse_long_event()
+            self._fill()
+        if not to_the_end:
+            return not self._read_up_to(len(self._buffer)) and not self._buffer.strip()
+        if not self._add_document(b'{"traceEvents":[' + self._buffer + (b"}" if self._bare else b"")):
+            self._salvage_end()
+        return False
+
+    def _read_metadata(self) -> bool:
+        """Returns whether events follow. Metadata can hold their key too; the true one is where the document closes."""
+        keys: list[int] = []
+        has_grown = True
+        while has_grown:
+            for key in islice(_EVENTS_KEY.finditer(self._buffer), len(keys), _MOST_KEYS):
+                if self._add_document(self._buffer[: key.end()] + b"]}"):
+                    self._consume(key.end())
+                    return True
+                keys.append(key.end())
+            length = len(self._buffer)
+            self._fill_within_limit()
+            has_grown = len(self._buffer) > length
+        if start := next((key for key in keys if _OBJECT_START.match(self._buffer, key)), None):
+            self._add_broken_metadata(self._buffer[:start])
+            self._consume(start)
+        return start is not None
+
+    def _read_piece(self) -> bool:
+        """Returns whether the array of events ended."""
+        near_end = max(0, len(self._buffer) - _LAST_EVENTS_BYTES)
+        if boundary := BOUNDARY.search(self._buffer, near_end) or _last(BOUNDARY.finditer(self._buffer)):
+            return self._read_up_to(boundary.start() + 1, boundary.end() - 1)
+        return False
+
+    def _read_up_to(self, cut: int, following: int | None = None) -> bool:
+        try:
+            events = decode_events(b"".join((b"[", memoryview(self._buffer)[:cut], b"]")))
+        except DECODE_ERRORS:
+            return self._walk(final=False)
+        self._trace.add_events(events)
+        self._consume(following or cut)
+        return False
+
+    def _walk(self, final: bool) -> bool:
+        used, closed = walk(self._buffer, self._offset, self._trace, final)
+        self._consume(used)
+        return closed
+
+    def _salvage_end(self) -> None:
+        if self._walk(final=True):
+            self._read_tail()
+        elif not self._bare and not self._trace.spoiled:
+            self._trace.add_damage(self._offset, "it ends before its list of events does", serious=True)
+
+    def _read_tail(self) -> None:
+        while self._fill_within_limit():
+            pass
+        tail = self._buffer
+        if not self._exhausted:
+            self._refuse_long_event()
+        elif self._add_document(b'{"traceEvents":[]' + tail + (b"}" if self._bare else b"")):
+            pass
+        elif _EVENT_FIELD.search(tail) or b"\0" in tail:
+            self._trace.add_damage(self._offset, "events or NUL bytes follow the end of its list", serious=True)
+        else:
+            self._add_broken_metadata(tail)
+
+    def _add_document(self, text: bytes) -> bool:
+        try:
+            document = decode_document(text)
+        except DECODE_ERRORS:
+            return False
+        if document.events is None:
+            return False
+        self._trace.add_events(document.events)
+        self._trace.add_metadata(read_metadata(document))
+        return True
+
+    def _add_broken_metadata(self, text: bytes) -> None:
+        self._trace.add_damage(self._offset, "its metadata is not valid JSON", serious=False)
+        self._trace.add_metadata(salvage_metadata(text))
+
+    def _reject(self) -> None:
+        """Whole JSON without events is no trace; anything else is a trace that cannot be read."""
+        while self._fill_within_limit():
+            pass
+        self._trace.is_trace = False
+        try:
+            if self._exhausted:
+                msgspec.json.decode(self._buffer, type=msgspec.Raw)
+                return
+            problem = f"no events start within the limit of {MAX_EVENT_BYTES >> 20} MB"
+        except DECODE_ERRORS:
+            problem = "it holds no list of events" if self._buffer.strip() else "it is empty"
+        if not self._trace.damage:
+            foreign = foreign_format(self._buffer)
+            self._trace.add_damage(0, f"it is {foreign}" if foreign else problem, serious=True)
+
+    def _refuse_long_event(self) -> bool:
+        problem = f"an event, or the metadata, is longer than the limit of {MAX_EVENT_BYTES >> 20} MB"
+        self._trace.add_damage(self._offset, problem, serious=True)
+        return False
+
+    def _fill_within_limit(self) -> bool:
+        return len(self._buffer) <= MAX_EVENT_BYTES and self._fill()
+
+    def _fill(self) -> bool:
+        """Reads on: a chunk, or as much again as is waiting, so that a long event is not scanned over and over."""
+        parts, wanted = [self._buffer], max(1, min(len(self._buffer) // 2, MAX_EVENT_BYTES // 8))
+        try:
+            for chunk in self._chunks:
+                parts.append(chunk)
+                if (wanted := wanted - len(chunk)) <= 0:
+                    break
+        except UnreadableError as error:
+            self._trace.add_damage(self._offset + sum(map(len, parts)), str(error), serious=True)
+        self._buffer = b"".join(filter(None, parts))
+        self._exhausted = wanted > 0
+        return not self._exhausted
+
+    def _consume(self, length: int) -> None:
+        self._buffer = self._buffer[length:]
+        self._offset += length
+
+
+def is_bare_array(head: bytes) -> bool:
+    return bool(_BARE_ARRAY.match(head.removeprefix(codecs.BOM_UTF8)))
+
+
+def _last(matches: Iterator[re.Match[bytes]]) -> re.Match[bytes] | None:
+    return max(matches, key=re.Match.start, default=None)

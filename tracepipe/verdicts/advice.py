@@ -1,0 +1,82 @@
+"""The likely cause of a finding and what to do about it, as far as the evidence goes."""
+
+from tracepipe.matching.differences import Differences
+from tracepipe.model import Environment
+from tracepipe.observing.recording import Recording
+from tracepipe.verdicts.profile import Profile
+from tracepipe.verdicts.rounds import FaultyRound
+
+_HEAD_BUG_VERSIONS = range(24, 130100)
+"""The versions of CUPTI in which NVIDIA lists the bug: from CUDA 12.6 Update 2 up to 13.1."""
+
+LOST_HEAD = (
+    "CUPTI drops the first records of a session from CUDA 12.6 Update 2 to 13.0, and more of them the longer a process "
+    "lives: upgrade to CUDA 13.1, or record each benchmark in a new process."
+)
+UNEXPECTED = "It is likely one-time work, such as autotuning or a lazy allocation: warm up for longer, or --ignore it."
+UNLISTED = "It is counted in the time, and is likely an L2 flush or another library's work: --ignore leaves it out."
+SPILLOVER = "Synchronise before the profiler starts."
+
+
+def for_no_launch(found: Differences) -> str:
+    if found.case.log and found.case.log.is_foreign:
+        return "None of the log's kernels ran: the code likely fell back to eager, or this is another run's log."
+    return "It was likely not launched, or collection was off: check for a changed code path or a paused profiler."
+
+
+def for_unrecorded(faulty: list[FaultyRound], recording: Recording, environment: Environment) -> str:
+    lead = min(faulty, key=lambda each: each.observation.is_empty)
+    positions = [each.difference.position for each in lead.occurrences]
+    if lead.observation.is_empty and not lead.observation.replays:
+        return "Device tracing likely failed: close other profilers, and record again."
+    if positions[-1] == len(positions) - 1 and _may_lose_heads(recording, environment):
+        return LOST_HEAD
+    if lead.observation.replays and any(each.missing and not each.missing.gap for each in lead.occurrences):
+        return "The profiler likely lost nodes of a graph's replay: record again, or time the work without the graph."
+    if positions[-1] == len(positions) - 1:
+        return "Its timestamp likely fell before the profiler's window: leave a pause after the profiler starts."
+    if positions[0] + len(positions) == lead.launches:
+        return _for_lost_tail(faulty, lead, recording)
+    return "Likely the launch failed, or the profiler could not time it: check the launch's status, and record again."
+
+
+def _for_lost_tail(faulty: list[FaultyRound], lead: FaultyRound, recording: Recording) -> str:
+    if any(sync.wait_ns < 0 for each in faulty for sync in recording.syncs[each.round]):
+        return (
+            "Kernels end after the synchronise returned, so the device's clock is off, and the last ones fell outside "
+            "the profiler's window: leave a pause before the profiler stops."
+        )
+    if recording.synchronised[lead.round]:
+        return "The round was synchronised, so the launch likely failed: check its status."
+    return "It likely ended after the profiler stopped: synchronise every device before the end of a round."
+
+
+def _may_lose_heads(recording: Recording, environment: Environment) -> bool:
+    cupti = environment.cupti
+    if not recording.is_cuda or environment.hip:
+        return False
+    return int(cupti) in _HEAD_BUG_VERSIONS if cupti and cupti.isdigit() else True
+
+
+def for_doubt(faulty: list[FaultyRound], found: Differences) -> str:
+    """What would settle whether shorter rounds lost launches or did other work."""
+    observation = faulty[0].observation
+    if any(each.missing and each.missing.launch.is_node for each in faulty[0].occurrences):
+        return "To settle it, synchronise after each replay, or save the graph's dump beside the traces."
+    has_operators = any(each.operators for each in found.case.recording.observations)
+    if not has_operators and not found.case.log:
+        return "To settle it, record with ProfilerActivity.CPU too, or save the executor's log beside the traces."
+    if not observation.has_calls:
+        return "To settle it, record again with the launch calls left in the traces."
+    return "To settle it, save a log that lists each round's launches. If the work is one-time, warm up for longer."
+
+
+def for_empty(found: Differences, profile: Profile) -> str:
+    if any(each.gaps for each in found.case.recording.observations):
+        return "Work was launched, so device tracing likely failed, or another profiler held it: record again."
+    if profile.manifest and profile.manifest.environment.gpu and not profile.manifest.selection:
+        return (
+            "The recorder asked for device tracing, so either nothing was launched, or another profiler held the "
+            "device's tracer: close it, and record again."
+        )
+    return "Likely nothing was launched, or the profiler ran without the device's ProfilerActivity: check both."

@@ -1,0 +1,75 @@
+"""The findings about events that ran beside the benchmark's work: unlisted kernels and spill-over."""
+
+from collections.abc import Iterator
+
+from tracepipe.matching.decision import Outcome
+from tracepipe.matching.differences import Differences
+from tracepipe.model import Finding, Round, median
+from tracepipe.names import listed_names
+from tracepipe.options import Ignored
+from tracepipe.prose import counted, duration
+from tracepipe.verdicts import advice
+from tracepipe.verdicts.findings import by_rounds_met, finding
+
+_TO_SETTLE = "To settle it, synchronise before the profiler starts, or save the executor's log beside the traces."
+
+
+def unlisted_findings(found: Differences, rounds: list[Round]) -> Iterator[Finding]:
+    met = [(name, index) for each, names in found.unlisted.items() for name in names for index in each.rounds]
+    if kernels := by_rounds_met(met):
+        affected = [rounds[index] for index in sorted({index for _, index in met})]
+        beyond = median([each.device_ns - (each.listed_ns or 0) for each in affected])
+        effect = f" What the log does not list adds {duration(beyond)} to such a round." if beyond else ""
+        facts = f"{listed_names(kernels)} also ran, beyond what the log lists.{effect}"
+        yield finding("extra", "warning", affected, facts, advice.UNLISTED, cause="unlisted", kernels=kernels)
+
+
+def early_findings(found: Differences, rounds: list[Round], ignored: Ignored) -> Iterator[Finding]:
+    for outcome in (Outcome.PROVEN, Outcome.IN_DOUBT):
+        rulings = {each: ruling for each, ruling in found.early.items() if ruling.outcome is outcome}
+        met = [
+            (launch.name, index)
+            for each in rulings
+            for launch in dict.fromkeys(each.early)
+            if not ignored(launch.name)
+            for index in each.rounds
+        ]
+        if not (kernels := by_rounds_met(met)):
+            continue
+        affected = [rounds[index] for index in sorted({index for _, index in met})]
+        most = max(len(each.early) for each in rulings)
+        events, was = f"{counted(most, 'event')} ({listed_names(kernels, 2)})", "was" if most == 1 else "were"
+        if outcome is Outcome.PROVEN:
+            facts = (
+                f"{events} ran in the profiler's window but {was} launched before it, likely by the warm-up. The time "
+                f"leaves that out; torch's own table would say {duration(affected[0].recorded_ns)} for "
+                f"{duration(affected[0].device_ns)}."
+            )
+        else:
+            facts = (
+                f"{events} {was} launched before the first recorded call. If that was by an API that is not recorded, "
+                f"the time is {duration(median([each.device_ns for each in rounds if each.complete]))}, as shown. "
+                f"If it was the warm-up, the time is {duration(time_without_early_events(found, rounds, ignored))}."
+            )
+        yield finding(
+            "extra",
+            "warning",
+            affected,
+            facts,
+            advice.SPILLOVER if outcome is Outcome.PROVEN else _TO_SETTLE,
+            cause="spillover",
+            kernels=kernels,
+            in_doubt=outcome is Outcome.IN_DOUBT,
+            evidence=[each for ruling in rulings.values() for each in ruling.evidence],
+            all_rounds=rounds,
+        )
+
+
+def time_without_early_events(found: Differences, rounds: list[Round], ignored: Ignored) -> int | None:
+    """The benchmark's time if the early events that are in doubt are spill-over."""
+    recording, early = found.case.recording, {}
+    for each, ruling in found.early.items():
+        timed = [at for at, launch in enumerate(each.early) if not ignored(launch.name)]
+        for index in each.rounds if ruling.outcome is Outcome.IN_DOUBT else ():
+            early[index] = int(recording.events.duration[recording.bounds[index] :][timed].sum())
+    return median([each.device_ns - early.get(index, 0) for index, each in enumerate(rounds) if each.complete])

@@ -1,0 +1,46 @@
+"""What a benchmark's files say of it, whatever its rounds turn out to hold."""
+
+from msgspec import Struct
+
+from tracepipe.catalogue.members import Member
+from tracepipe.manifest import Manifest
+from tracepipe.model import Environment, Finding
+from tracepipe.observing.recording import Recording
+from tracepipe.pairing.lists import PairedLog
+from tracepipe.traces.trace import NO_METADATA, merged_environment
+from tracepipe.verdicts import file_findings
+
+
+class Profile(Struct, frozen=True):
+    rank: int | None
+    world_size: int | None
+    is_whole_trace: bool
+    environment: Environment
+    manifest: Manifest | None
+    findings: list[Finding]
+
+
+class Subject(Struct, frozen=True):
+    """One benchmark on one rank, read and paired with its log, and ready to be judged."""
+
+    profile: Profile
+    recording: Recording
+    log: PairedLog | None
+
+
+def profile_of(member: Member) -> Profile:
+    manifest = member.series.manifest
+    metadata = next(
+        (each.trace.metadata for each in member.files if each.trace.metadata is not NO_METADATA), NO_METADATA
+    )
+    environment = merged_environment(metadata.environment, manifest.environment) if manifest else metadata.environment
+    findings = [
+        *file_findings.damage_findings(member),
+        *file_findings.unfinished_findings(member),
+        *file_findings.outside_findings(member),
+        *file_findings.calls_set_aside(member),
+    ]
+    only = member.files[0] if len(member.rounds) == 1 else None
+    is_whole_trace = only is not None and only.content.marked is None and only.file.number is None
+    world_size = (manifest and manifest.world_size) or metadata.world_size
+    return Profile(member.rank, world_size, is_whole_trace, environment, manifest, findings)

@@ -1,0 +1,126 @@
+"""Writes a benchmark's differences into its rounds: what is missing or extra, and the corrected time."""
+
+from collections import Counter
+from typing import NamedTuple
+
+from tracepipe.matching.decision import Outcome, Ruling
+from tracepipe.matching.differences import Differences
+from tracepipe.matching.missing import Missing
+from tracepipe.model import Difference, Fault, Round
+from tracepipe.observing.observations import Observation
+from tracepipe.observing.parts import split_into_parts
+from tracepipe.options import Ignored
+from tracepipe.traces.table import Origin
+
+MOST_DIFFERENCES = 50
+
+
+class Occurrence(NamedTuple):
+    """One difference of a round, with the ruling behind it. `missing` is None if the launch is unexpected."""
+
+    difference: Difference
+    ruling: Ruling
+    missing: Missing | None
+
+
+class FaultyRound(NamedTuple):
+    """`launches` counts those that the round should have."""
+
+    round: int
+    observation: Observation
+    launches: int
+    occurrences: list[Occurrence]
+
+
+def apply_differences(found: Differences, rounds: list[Round], ignored: Ignored) -> list[FaultyRound]:
+    """Returns the rounds that have a difference, in order."""
+    observations = found.case.recording.observations
+    unusable = {event.round for event, _ in found.mistimed}
+    if sum(len(each.rounds) for each in observations) < len(rounds):
+        unusable |= set(range(len(rounds))).difference(*(each.rounds for each in observations))
+    for index in unusable:
+        rounds[index].complete, rounds[index].corrected_ns = False, None
+
+    faulty, known = [], dict[int, list[Occurrence]]()
+    for observation in observations:
+        for index in observation.rounds if found.missing or found.extra else ():
+            missing = found.missing.get(index, [])
+            if id(missing) not in known:  # rounds that were searched together share their list
+                known[id(missing)] = _missing_occurrences(found, observation, missing)
+            occurrences = known[id(missing)] if missing else []
+            if observation in found.extra:
+                occurrences = _with_extra(found, observation, index, occurrences)
+            if occurrences:
+                _correct(rounds[index], [each.difference for each in occurrences], ignored)
+                launches = sum(observation.counts.values()) + rounds[index].missing - rounds[index].extra
+                faulty.append(FaultyRound(index, observation, launches, occurrences))
+        for index in observation.rounds if observation.is_empty else ():
+            rounds[index].complete, rounds[index].corrected_ns = False, rounds[index].corrected_ns or None
+    return sorted(faulty, key=lambda each: each.round)
+
+
+def kinds_of(found: Differences, rounds: list[Round], ignored: Ignored) -> list[list[int]]:
+    """The complete rounds, grouped by the work that they did: the commonest first."""
+    kinds: dict[object, list[int]] = {}
+    for each in found.case.recording.observations:
+        if complete := [index for index in each.rounds if rounds[index].complete]:
+            timed = frozenset((name, count) for name, count in each.counts.items() if not ignored(name))
+            kinds.setdefault((timed, frozenset(launch.graph for launch in each.tally) - {0}), []).extend(complete)
+    return sorted(map(sorted, kinds.values()), key=lambda indexes: (-len(indexes), indexes[0]))
+
+
+def unchecked_events(found: Differences, observation: Observation) -> int:
+    """How many events of a round that is alone of its kind no call, log or equal replay vouches for."""
+    replays = split_into_parts(observation)[1].values() if observation.replays else []
+    uses = Counter(replay.content for replay in replays)
+    unvouched = Counter(node for replay in replays if uses[replay.content] == 1 for node in replay.launches)
+    unvouched.update({launch: n for launch, n in observation.tally.items() if launch.origin is Origin.UNCALLED})
+    log = found.case.log
+    return sum(count for launch, count in unvouched.items() if not (log and log.identify(launch) in log.scope))
+
+
+def _missing_occurrences(found: Differences, observation: Observation, missing: list[Missing]) -> list[Occurrence]:
+    occurrences = []
+    for earlier, each in enumerate(missing):
+        position = found.case.recording.offset(observation, each.at) - len(observation.early) + earlier
+        called = each.gap or each.launch
+        name, operator = called.name or each.launch.name, called.operator or each.launch.operator
+        in_doubt = each.ruling.outcome is Outcome.IN_DOUBT
+        fault = _fault(each, observation)
+        difference = Difference(fault, name or None, position, each.duration_ns, operator or None, in_doubt)
+        occurrences.append(Occurrence(difference, each.ruling, each))
+    return occurrences
+
+
+def _fault(missing: Missing, observation: Observation) -> Fault:
+    """`no_launch` needs calls that could have spoken for the launch, and did not."""
+    launch = missing.launch
+    if missing.gap or not observation.has_calls or not launch.name or launch.origin is Origin.UNCALLED:
+        return "unrecorded"
+    may_be_a_node = launch.is_node or launch.origin is None
+    return "unrecorded" if may_be_a_node and observation.replays else "no_launch"
+
+
+def _with_extra(
+    found: Differences, observation: Observation, index: int, missing: list[Occurrence]
+) -> list[Occurrence]:
+    recording, occurrences = found.case.recording, list(missing)
+    for each in found.extra[observation]:
+        launch, offset = observation.launches[each.at], recording.offset(observation, each.at)
+        earlier = sum(other.missing is not None and other.missing.at <= each.at for other in missing)
+        duration = int(recording.events.duration[recording.bounds[index] + offset])
+        position = offset - len(observation.early) + earlier
+        difference = Difference("unexpected", launch.name, position, duration, launch.operator or None)
+        occurrences.append(Occurrence(difference, each.ruling, None))
+    return sorted(occurrences, key=lambda each: each.difference.position)
+
+
+def _correct(round_: Round, differences: list[Difference], ignored: Ignored) -> None:
+    round_.complete = False
+    round_.extra = sum(each.fault == "unexpected" for each in differences)
+    round_.missing = len(differences) - round_.extra
+    round_.differences = tuple(differences[:MOST_DIFFERENCES])
+    for each in differences:
+        if round_.corrected_ns is not None and not (each.kernel and ignored(each.kernel)):
+            sign = -1 if each.fault == "unexpected" else 1
+            round_.corrected_ns = None if each.duration_ns is None else round_.corrected_ns + sign * each.duration_ns

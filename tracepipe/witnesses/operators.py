@@ -1,0 +1,20 @@
+"""The host operators, which torch records without CUPTI.
+
+They never prove a loss: the same operators can launch other kernels, for other sizes or while autotuning.
+"""
+
+from tracepipe.witnesses.suspicions import LaunchedEarly, ShortOfPeer, Suspicion
+from tracepipe.witnesses.testimony import Case, Stance, Testimony
+
+
+def testify(suspicion: Suspicion, case: Case) -> Testimony | None:
+    match suspicion:
+        case ShortOfPeer(part, _, peer) if part.observation.operators != peer.observation.operators:
+            return Testimony("operators", Stance.EXPLAINS, "the rounds ran different operators")
+        case LaunchedEarly(observation, index):
+            names = {launch.name for launch in observation.early[: index + 1]}
+            for each in case.recording.observations:
+                if any(launch.operator and launch.name in names for launch in each.tally):
+                    fact = "an operator launches that kernel, and none in the trace launched this one"
+                    return Testimony("operators", Stance.PROVES, fact, each.rounds[:1])
+    return None
