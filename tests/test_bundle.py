@@ -13,6 +13,8 @@ RUNS = {
     "only rounds can tell": (["a b c"] * 6 + ["a c"], {}, 2),
     "kinds of step": (["a@mm b@add", "a@mm", "a@mm", "?a@mm", "a@mm b@add"], {}, 2),
     "a log that does not bound the last round": (["a b d", "a c", "a b"], {"log": "a b d a c a b d"}, 2),
+    "a head that another round has the call of": (["!a b", "a b", "!a b"], {}, 2),
+    "a list that may not be the round's": (["a b c"], {"log": "x a b c"}, 1),
     "a wait": (["[a,t] |"] * 3 + ["[a,?t] |"], {}, 2),
     "unexplained time": (["a |500"] * 3, {}, 3),
     "no calls": (["a b c", "b c", "b c", "a b c"], {"calls": False}, 3),

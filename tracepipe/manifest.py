@@ -26,13 +26,15 @@ class Selection(Struct, frozen=True):
 
     `carried` holds the findings that its traces cannot show. `heads` holds, by round, what the recording process's
     sessions showed, those of other benchmarks too. `is_expected` says that the launch log was given with --expect.
-    `unbounded_rounds` are those of which the original log did not show where they begin and end.
+    The original log did not show where `unbounded_rounds` begin and end, and what it lists for `unsure_rounds` may
+    have run outside them.
     """
 
     ignore: tuple[str, ...] = ()
     carried: tuple[Finding, ...] = ()
     heads: dict[int, Head] = {}
     is_expected: bool = False
+    unsure_rounds: tuple[int, ...] = ()
     unbounded_rounds: tuple[int, ...] = ()
 
 

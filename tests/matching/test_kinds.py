@@ -41,11 +41,19 @@ def test_a_step_that_is_written_as_an_operator_is_no_kind_of_its_own(tmp_path):
     [
         ([STEP, "-a@mm -b@add"], [0, 2]),
         ([STEP, "@load", STEP], [0, 0]),
-        (["a b", "", "a b"], [0, 0]),
+        (["a b", "", "a b"], [0, 2, 0]),
+        (["", "a b", "", "", "@load |"], [0]),
         (["a b", ""], [0]),
         (["a b", "", "", ""], [0, 2, 2]),
     ],
-    ids=["the same operators", "other operators", "a pause", "an unused last step", "the calls end"],
+    ids=[
+        "the same operators",
+        "other operators",
+        "between two steps",
+        "before and after the work",
+        "an unused last step",
+        "the calls end",
+    ],
 )
 def test_when_a_step_that_launched_nothing_is_a_round(tmp_path, rounds, missing):
     report = analyze(write_trace(tmp_path / "trace.json", steps(*rounds)))
@@ -77,6 +85,8 @@ def test_spill_over_rules(tmp_path):
     assert judged("the log does not know it", "!d a", "!d a", log="a a") == ("doubtful", 50, spill)
     assert judged("only its end is listed", "!d !a b d", "!d !a b d", log="a b d a b d") == ("sound", 70, spill)
     assert judged("an unlisted one follows", "!a !~fill b", "!a !~fill b", log="a b a b") == ("sound", 35, [])
+    assert judged("calls launch them later", "!d !a d a", "!d !a d a") == ("sound", 50, spill)
+    assert judged("at other sizes", "!d/8 !a d a", "!d/8 !a d a")[0] == "doubtful"
     assert judged("in some rounds", "!d a", "!d a", "a") == ("sound", 10, spill)
     assert judged("beside an unrecorded API", "!d a !b", "!d a !b", "a !b") == ("doubtful", 70, spill)
     assert judged("another kind opens so", "!d a@mm", "!d a@mm", "d a@add")[2] == spill

@@ -40,11 +40,15 @@ CASES = {
     "a loss of a quarter": (["a b", "c d e f g h k l"], "x a b c d e f g h i j k l", [short([1], "i")]),
     "more than that is other work": (["a b", "c d e f g h l"], "x a b c d e f g h i j l", []),
     "a gap in work that varies": (["a b", "c ?d ?e f", "g"], "a b c d e f g", [lost([1], "d")]),
-    "threads reorder work that varies": (["a b c d e", "g f"], "b a c d e a b c x d e f g", []),
+    "threads reorder work that varies": (["a b c d e", "g f"], "a b c x d e b a c d e f g", []),
+    "and other steps ran between": (["a b c d e", "g f"], "b a c d e a b c x d e f g", [unsure([0], "x")]),
     "a kernel that also runs unlogged": (["a b a"] * 2, "a b a b", []),
     "each round lost another kernel": (["a b c", "a c d", "b c d"], f"{B} " * 3, [short([0, 1, 2], "d")]),
     "a lone round of a cycle": ([B], f"{A} {B} " * 4, []),
-    "a lone round that lacks a kernel": (["a b c"], f"{B} " * 2, [short([0], "d")]),
+    "a lone round that lacks a kernel": (["a b c"], f"{B} " * 2, [unsure([0], "d")]),
+    "a lone round that lacks one in its midst": (["a b d"], f"{B} " * 2, [short([0], "c")]),
+    "a lone round without calls": (["!b !c !d"], B, [lost([0], "a")]),
+    "a lone round after set-up": ([B], f"x {B}", [unsure([0], "x")]),
     "a lone round after long set-up": ([A], f"c d e f g {A}", []),
     "a lone gap of a repeated kernel": (["a b ?a"], "a b a " * 2, [lost([0], "a")]),
     "a graph's log knows no replays": (["x [a,b,c,d] [e]", "y [e]"], "x a b c d z e y", []),
@@ -84,6 +88,26 @@ def test_a_log_proves_the_loss_of_whole_steps(tmp_path):
     write_trace(tmp_path / "trace.json", steps("a@mm b@add", "a@mm b@add", "-a@mm -b@add"))
     (tmp_path / "run.log").write_text(printed(f"{A} " * 3))
     assert verdict(analyze(tmp_path)) == ("faulty", 30, [short([2], "a")])
+
+
+@pytest.mark.parametrize(
+    ("rounds", "log", "findings"),
+    [
+        (["a@mm b -c", "a@mm b -c x@eval"] * 2, "a b c a b c x " * 2, [unsure([0, 1, 2, 3], "c")]),
+        (["a@mm b", "a@mm b -x@eval", "a@mm b"], "a b a b x a b", [unsure([1], "x")]),
+    ],
+)
+def test_what_the_log_lists_between_the_steps_of_one_session_is_in_doubt(tmp_path, rounds, log, findings):
+    write_trace(tmp_path / "trace.json", steps(*rounds))
+    (tmp_path / "run.log").write_text(printed(log))
+    assert gist(analyze(tmp_path)) == findings
+
+
+def test_logged_work_between_marked_rounds_is_no_loss(tmp_path):
+    trace = [each | {"dur": 1500} if "#" in each["name"] else each for each in steps(*["a b x"] * 3)]
+    write_trace(tmp_path / "trace.json", trace)
+    (tmp_path / "run.log").write_text(printed("a b x " * 3))
+    assert verdict(analyze(tmp_path)) == ("sound", 30, [])
 
 
 def test_a_log_that_numbers_its_rounds_explains_a_difference(tmp_path):

@@ -29,6 +29,10 @@ def only_finding(folder):
         (["a b", "a"], {}, "ProfilerActivity.CPU"),
         (["a@mm b", "a@mm"], {}, "a log that lists each round's launches"),
         (["[a,b]", "[a]"], {}, "synchronise after each replay"),
+        (["[a,b] |", "[?a,b] |"], {}, "To settle it, save the graph's dump"),
+        (["c [a]", "c"], {}, "ProfilerActivity.CPU"),
+        (["!a !b", "!a"], {}, "launch calls left in"),
+        (["a ~copy", "a"], {"log": "a a"}, "a log of its own"),
     ],
 )
 def test_advice(tmp_path, rounds, metadata, advice):
@@ -60,6 +64,10 @@ def test_the_operator_names_what_nothing_else_can(tmp_path):
     report = analyze(write_rounds(tmp_path, ["?a@aten::sin", "b"]))
     assert "1 of 2 launches is missing: the kernel launched by aten::sin (launch 1)." in report.finding_list[0].message
     assert report.benchmarks[0].rounds[0].differences[0].operator == "aten::sin"
+
+
+def test_a_lost_copy_is_called_a_copy(tmp_path):
+    assert "the copy launched by copy_" in only_finding(write_rounds(tmp_path, "a ?~copy@copy_")).message
 
 
 def test_a_doubt_gives_each_reading_and_what_would_settle_it(tmp_path):

@@ -35,6 +35,8 @@ CASES = {
     "a tail that does not open its session": (["c [a,b]", "c [?a,b]"], ("doubtful", 60, [doubted([1], "a")])),
     "the tail of another graph id": (["1[a,b] 1[a,b]", "2[b]"], ("doubtful", 40, [doubted([1], None)])),
     "a later whole head outranks a tail": (["[b] [a,b]", "c"], ("varied", 40, [])),
+    "a loss before a graph": (["?c d", GRAPH], ("faulty", None, [lost([0, 1], None)])),
+    "a loss before a kernel with no call": (["-a@mm ?b", "!a@mm b"], ("faulty", 30, [lost([0], "a")])),
     "a loss that did not last": (["[?a,b]", GRAPH], ("faulty", 30, [lost([0], "a"), doubted([1], None)])),
 }
 

@@ -189,7 +189,7 @@ def test_a_section_is_not_forced_on_a_benchmark_of_a_like_name(tmp_path, logged,
 def test_hundreds_of_logs_may_list_the_same_kernels(tmp_path):
     for number in range(260):
         write_rounds(tmp_path / f"shape{number}x", "a b")
-        (tmp_path / f"shape{number}x.log").write_text(printed("a b c" if number == 259 else "a b"))
+        (tmp_path / f"shape{number}x.log").write_text(printed("a c b" if number == 259 else "a b"))
         (tmp_path / f"copy{number}x.log").write_text(printed("a b"))
     assert [(each.kind, each.benchmark) for each in analyze(tmp_path).finding_list] == [("missing", "shape259x")]
 

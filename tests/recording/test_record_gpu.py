@@ -189,7 +189,10 @@ def test_autotuning_is_no_error_and_is_not_in_the_time(tmp_path, x, double_kerne
 
     report = tracepipe.analyze(tmp_path)
     assert report.ok, report.finding_list
-    assert [round_.events for round_ in report.benchmarks[0].complete_rounds] == [1] * (9 + warmup)
+    (benchmark,) = report.benchmarks
+    tuned_rounds = benchmark.rounds[1 - warmup :]
+    assert (benchmark.status, {each.events for each in tuned_rounds}) == ("sound" if warmup else "varied", {1})
+    assert benchmark.time_ns <= max(each.device_ns for each in tuned_rounds)
 
 
 def test_launches_during_capture_are_not_logged(tmp_path, x, double, recorded):

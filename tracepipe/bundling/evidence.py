@@ -54,8 +54,9 @@ def write_exhibit(exhibit: Exhibit, options: Options) -> None:
     selection = Selection(
         ignore=options.ignore,
         carried=tuple(exhibit.carried),
-        heads={number: head for number, head in exhibit.provenance.heads.items() if number in exhibit.rounds},
+        heads={number: head for number, head in exhibit.provenance.verdict.heads.items() if number in exhibit.rounds},
         is_expected=bool(log and log.is_expected),
+        unsure_rounds=tuple(number for number, each in lists.items() if not each.is_sure),
         unbounded_rounds=tuple(number for number, each in lists.items() if not each.is_bounded),
     )
     _write_manifest(exhibit.folder, exhibit.benchmark, selection)

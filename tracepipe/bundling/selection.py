@@ -36,7 +36,8 @@ def _exhibits(original: Analysis, report: Report, findings: Findings, folder: Pa
     for benchmark, provenance in [entry for entry in entries if findings[entry[0].name]] or entries[:1]:
         own = [each for each in findings[benchmark.name] if each.rank == benchmark.rank]
         place = folder / f"{len(exhibits):03}-{_UNSAFE.sub('_', benchmark.name)[:32].strip('_')}"
-        exhibits.append(Exhibit(benchmark, provenance, place, _rounds_to_show(benchmark, own), []))
+        rounds = _rounds_to_show(benchmark, own) | provenance.verdict.relied_on
+        exhibits.append(Exhibit(benchmark, provenance, place, rounds, []))
     # A finding of no one rank goes with its benchmark's first folder, and one of no benchmark with the first of all.
     places = {(each.benchmark.name, each.benchmark.rank): each for each in exhibits}
     firsts: dict[str | None, Exhibit] = {each.benchmark.name: each for each in reversed(exhibits)}

@@ -1,12 +1,15 @@
 """Raises every suspicion about one benchmark, has each decided, and collects those that stand."""
 
 from collections import defaultdict
+from collections.abc import Callable
+from functools import cache
 
 from msgspec import Struct, structs
 
 from tracepipe.matching.alignment import place
 from tracepipe.matching.decision import Outcome, Ruling, decide
-from tracepipe.matching.missing import Missing, Search
+from tracepipe.matching.idle import Idle, measure_idle_time
+from tracepipe.matching.missing import Context, Missing, Search
 from tracepipe.matching.peers import Peers
 from tracepipe.observing.observations import Launch, Observation, excess, observation_of
 from tracepipe.observing.recording import Mistimed
@@ -14,6 +17,8 @@ from tracepipe.options import Ignored
 from tracepipe.traces.table import Origin, Role
 from tracepipe.witnesses.suspicions import BeyondList, LaunchedEarly, LostHead, WrongDuration
 from tracepipe.witnesses.testimony import Case
+
+_NO_PEERS = Peers(())
 
 
 class Extra(Struct, frozen=True):
@@ -28,7 +33,7 @@ class Differences(Struct):
 
     `missing` is by round. `early` holds the rulings on the remaining early events: spill-over, or in doubt.
     `unlisted` holds the kernels that a log might have listed and does not, and `exposed` the rounds that may have
-    lost their head.
+    lost their head. `relied_on` holds the rounds that showed early events to be a round's own.
     """
 
     case: Case
@@ -38,6 +43,8 @@ class Differences(Struct):
     early: dict[Observation, Ruling] = {}
     mistimed: list[tuple[Mistimed, Ruling]] = []
     exposed: list[int] = []
+    idle: dict[int, Idle] = {}
+    relied_on: set[int] = set()
 
 
 def find_differences(case: Case, ignored: Ignored) -> Differences:
@@ -47,8 +54,10 @@ def find_differences(case: Case, ignored: Ignored) -> Differences:
     for event in case.recording.mistimed:
         if not ignored(event.name) and (ruling := decide(WrongDuration(event), case)).outcome is Outcome.PROVEN:
             found.mistimed.append((event, ruling))
+    ask = cache(lambda key, count: decide(BeyondList(key, count), case))
     for observation in observations if case.log else ():
-        _find_surplus(observation, found, ignored)
+        _find_surplus(observation, found, ask, ignored)
+    found.idle = measure_idle_time(case.recording)
     _find_missing(found, ignored)
     for round_ in case.heads:
         if round_ not in found.missing and decide(LostHead(round_), case).outcome is Outcome.IN_DOUBT:
@@ -77,20 +86,23 @@ def _with_early_events_settled(case: Case) -> Differences:
     """Asks about the last early event first: what was launched after a round's own launch is its own too."""
     if not any(each.early for each in case.recording.observations):
         return Differences(case)
-    observations, early = [], {}
+    observations, early, relied_on = [], {}, set[int]()
     for each in case.recording.observations:
         kept, ruling = len(each.early), None
         while kept and (ruling := decide(LaunchedEarly(each, kept - 1), case)).outcome is Outcome.EXPLAINED:
             kept -= 1
+            relied_on.update(index for testimony in ruling.evidence for index in testimony.rounds)
         own = tuple(structs.replace(launch, origin=Origin.UNCALLED) for launch in each.early[kept:])
         host = each.has_calls, each.operators, each.captured
         observations.append(observation_of(each.rounds, each.early[:kept], own + each.launches, *host) if own else each)
         if kept and ruling:
             early[observations[-1]] = ruling
-    return Differences(_with_observations(case, observations), early=early)
+    return Differences(_with_observations(case, observations), early=early, relied_on=relied_on)
 
 
-def _find_surplus(observation: Observation, found: Differences, ignored: Ignored) -> None:
+def _find_surplus(
+    observation: Observation, found: Differences, ask: Callable[[str, int], Ruling], ignored: Ignored
+) -> None:
     """Copies and fills are in no executor's log, so they are held against one only if it names them."""
     log = found.case.log
     if log is None or (listed := log.list_for(observation)) is None:
@@ -106,7 +118,7 @@ def _find_surplus(observation: Observation, found: Differences, ignored: Ignored
         return launch.call is Role.KERNEL_LAUNCH and not log.is_partial
 
     names = dict.fromkeys(launch.name for launch in observation.tally if is_in_question(launch))
-    rulings = {key: decide(BeyondList(key, surplus[key]), found.case) for key in map(log.keys.__getitem__, names)}
+    rulings = {key: ask(key, surplus[key]) for key in map(log.keys.__getitem__, names)}
     if proven := {key: surplus[key] for key, ruling in rulings.items() if ruling.outcome is Outcome.PROVEN}:
         launches = observation.launches
         places = place(launches, log.launches_for(observation), log.identify, {}, proven).surplus
@@ -117,17 +129,18 @@ def _find_surplus(observation: Observation, found: Differences, ignored: Ignored
 
 def _find_missing(found: Differences, ignored: Ignored) -> None:
     case, observations = found.case, found.case.recording.observations
-    spoiled = {event.round for event, _ in found.mistimed}
     # A round with an unexpected launch would make all others look short.
     comparable = [each for each in observations if each not in found.extra]
-    peers = Peers(comparable) if len(comparable) > 1 or any(each.replays > 1 for each in comparable) else None
+    has_peers = len(comparable) > 1 or any(each.replays > 1 for each in comparable)
+    peers = Peers(comparable) if has_peers else _NO_PEERS
+    context = Context(case, peers, {event.round for event, _ in found.mistimed}, ignored)
     for observation in observations:
-        own_peers = None if observation in found.extra else peers
-        replays = own_peers.short_replays(observation) if own_peers and observation.replays else []
+        has_holes = has_peers and any(found.idle[index].may_hide_nodes for index in observation.rounds)
+        replays, outline = peers.of_replays(observation, has_holes), peers.of_outline(observation)
         is_counted = observation in found.early and found.early[observation].outcome is Outcome.IN_DOUBT
         for rounds in _searched_together(observation, case, by_the_clock=bool(replays)):
-            search = Search(case, observation, rounds[0], is_counted, spoiled, ignored)
-            if missing := search.run(own_peers, replays):
+            search = Search(context, observation, rounds[0], observation.early if is_counted else ())
+            if missing := search.run(replays + outline):
                 found.missing |= dict.fromkeys(rounds, missing)
 
 

@@ -8,12 +8,26 @@ from msgspec import Struct
 from tracepipe.matching.decision import Outcome, decide
 from tracepipe.model import Round
 from tracepipe.observing.observations import Observation
+from tracepipe.observing.recording import Recording
 from tracepipe.observing.timeline import idle_before
-from tracepipe.traces.arrays import Mask
-from tracepipe.traces.table import Origin
-from tracepipe.witnesses.clock import HOLE_NS
+from tracepipe.traces.arrays import Ints
+from tracepipe.traces.table import Origin, Role
+from tracepipe.witnesses.clock import COPY_HOLE_NS, HOLE_NS, WAIT_NS
 from tracepipe.witnesses.suspicions import IdleTime
 from tracepipe.witnesses.testimony import Case
+
+_NEVER = 1 << 62
+
+
+class Idle(Struct, frozen=True, gc=False):
+    """The holes in a round's graphs together, and its longest wait at a synchronise."""
+
+    holes_ns: int
+    wait_ns: int
+
+    @property
+    def may_hide_nodes(self) -> bool:
+        return self.holes_ns > 0 or self.wait_ns >= WAIT_NS
 
 
 class Unexplained(Struct, frozen=True):
@@ -24,36 +38,43 @@ class Unexplained(Struct, frozen=True):
     is_in_graphs: bool
 
 
-def find_unexplained_time(case: Case, rounds: list[Round]) -> Unexplained | None:
-    """Only complete rounds are asked about: a lost kernel has its finding, and explains the time that it leaves."""
-    holes, idle = {}, {}
-    for observation in case.recording.observations:
-        follows_a_node = _follows_a_node(observation) if observation.replays else None
+def measure_idle_time(recording: Recording) -> dict[int, Idle]:
+    idle = {}
+    for observation in recording.observations:
+        shortest = _shortest_holes(observation) if observation.replays else None
         for index in observation.rounds:
-            if rounds[index].complete:
-                holes[index] = 0 if follows_a_node is None else _holes_ns(case, index, follows_a_node)
-                idle[index] = holes[index] + max([0, *(each.wait_ns for each in case.recording.syncs[index])])
-    if not idle:
-        return None
+            holes = 0 if shortest is None else _holes_ns(recording, index, shortest)
+            idle[index] = Idle(holes, max([0, *[each.wait_ns for each in recording.syncs[index]]]))
+    return idle
+
+
+def find_unexplained_time(case: Case, measured: dict[int, Idle], rounds: list[Round]) -> Unexplained | None:
+    """Only complete rounds are asked about: a lost kernel has its finding, and explains the time that it leaves."""
+    idle = {index: each.holes_ns + each.wait_ns for index, each in measured.items() if rounds[index].complete}
     typical = IdleTime(median_low(idle.values()), median_low([rounds[index].busy_ns for index in idle]))
     if decide(typical, case).outcome is Outcome.EXPLAINED:
         return None
     rulings = {index: decide(IdleTime(idle[index], rounds[index].busy_ns), case) for index in sorted(idle)}
     affected = [index for index, ruling in rulings.items() if ruling.outcome is Outcome.IN_DOUBT]
-    return Unexplained(affected, typical.idle_ns, 2 * median_low(holes.values()) > typical.idle_ns)
+    return Unexplained(
+        affected, typical.idle_ns, 2 * median_low([measured[index].holes_ns for index in idle]) > typical.idle_ns
+    )
 
 
-def _follows_a_node(observation: Observation) -> Mask:
-    """For each event of the round, whether it is a graph's node and not the first."""
-    nodes = {launch for launch in observation.tally if launch.origin is Origin.NODE}
-    launches = (*observation.early, *observation.launches)
-    gaps = [len(observation.early) + at for at in observation.gaps]
-    return np.delete(np.fromiter(map(nodes.__contains__, launches), bool, len(launches)), gaps)
+def _shortest_holes(observation: Observation) -> Ints:
+    """For each event of the round, the shortest pause before it that is a hole. Only a graph's later nodes have one."""
+    shortest = {launch: HOLE_NS if launch.origin is Origin.NODE else _NEVER for launch in observation.tally}
+    recorded = [each for each in observation.launches if not each.is_gap] if observation.gaps else observation.launches
+    holes = np.fromiter(map(shortest.__getitem__, recorded), np.int64, len(recorded))
+    if copies := {launch for launch in shortest if launch.call is Role.COPY_LAUNCH}:
+        is_copy = np.fromiter(map(copies.__contains__, recorded), bool, len(recorded))
+        holes = np.maximum(holes, COPY_HOLE_NS * (is_copy | np.roll(is_copy, 1)))
+    return np.append(np.full(len(observation.early), _NEVER), holes)
 
 
-def _holes_ns(case: Case, round_: int, follows_a_node: Mask) -> int:
+def _holes_ns(recording: Recording, round_: int, shortest: Ints) -> int:
     """A graph may wait for other streams, so a hole counts only while nothing else of the round runs."""
-    start, end = case.recording.intervals(round_, 0, len(follows_a_node))
+    start, end = recording.intervals(round_, 0, len(shortest))
     order = np.argsort(start, kind="stable")
-    idle = idle_before(start[order], end[order])[follows_a_node[order]]
-    return int(idle[idle >= HOLE_NS].sum())
+    idle = idle_before(start[order], end[order])
+    return int(idle[idle >= shortest[order]].sum())

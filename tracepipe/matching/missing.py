@@ -1,25 +1,22 @@
-"""Finds the launches that some rounds lack, with their names, places and likely durations."""
+"""Finds the launches that some rounds lack. Calls and the log say how much is missing, and peers say what."""
 
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 
-import numpy as np
-from msgspec import Struct
+from msgspec import Struct, structs
 
-from tracepipe.matching.alignment import has_substitution, place
+from tracepipe.matching.alignment import place
+from tracepipe.matching.comparison import Known, differ_by_absences, has_news, new_absences, with_holes
 from tracepipe.matching.decision import Outcome, Ruling, decide
-from tracepipe.matching.peers import Peer, Peers
-from tracepipe.observing.observations import Counts, Launch, Observation, excess
+from tracepipe.matching.estimates import median_durations, sound_rounds
+from tracepipe.matching.peers import Comparison, Peers
+from tracepipe.observing.observations import Launch, Observation, excess
 from tracepipe.observing.parts import REPLAY, Part
-from tracepipe.observing.timeline import Timeline
 from tracepipe.options import Ignored
 from tracepipe.traces.table import Origin, Role
-from tracepipe.witnesses.clock import HOLE_NS, WAIT_NS
-from tracepipe.witnesses.suspicions import Absence, LostHead, ShortOfList, ShortOfPeer, Unanswered
+from tracepipe.witnesses.suspicions import Absence, LostHead, Relation, ShortOfList, ShortOfPeer, Unanswered
 from tracepipe.witnesses.testimony import Case
-
-_HOLE = Launch("", Origin.GAP)
 
 
 class Missing(Struct, frozen=True, gc=False):
@@ -36,233 +33,195 @@ class Missing(Struct, frozen=True, gc=False):
     duration_ns: int | None = None
 
 
-class Search:
-    """The search in some rounds of one observation. Calls and the log say how much is missing; peers say what.
+class Context(Struct, frozen=True):
+    """What all searches of one benchmark share. `mistimed` holds the rounds whose times are not to be trusted."""
 
-    `spoiled` holds the rounds whose times are not to be trusted, and `counted` the early events that count as theirs.
+    case: Case
+    peers: Peers
+    mistimed: set[int]
+    ignored: Ignored
+
+
+class Search:
+    """The search in one round, which also stands for those that recorded the same.
+
+    It starts with the round's gaps and with what the log lists and the round lacks, and crosses those off as it finds
+    launches for them. `counted` holds the early events that count as the round's.
     """
 
-    def __init__(
-        self, case: Case, observation: Observation, round_: int, counted: bool, spoiled: set[int], ignored: Ignored
-    ) -> None:
-        self._case, self._observation, self._round = case, observation, round_
-        self._spoiled, self._ignored = spoiled, ignored
+    def __init__(self, context: Context, observation: Observation, round_: int, counted: tuple[Launch, ...]) -> None:
+        self._context, self._case = context, context.case
+        self._observation, self._round = observation, round_
         self._found: list[Missing] = []
         self._open_gaps = {at: observation.launches[at] for at in observation.gaps}
-        self._unmet: Counts = {}
-        if log := case.log:
-            early = Counter(log.keys[launch.name] for launch in observation.early if counted)
-            self._unmet = excess(log.lacking(observation), early)
+        self._listed_lacking = Counter[str]()
+        if (log := self._case.log) and (lacking := log.lacking(observation)):
+            self._listed_lacking.update(excess(lacking, Counter(map(log.identify, counted))))
 
-    def run(self, peers: Peers | None, replays: list[tuple[Part, list[Peer]]]) -> list[Missing]:
-        if peers is not None:
-            for part, others in [*replays, peers.outline(self._observation)]:
-                self._hold_against(part, others, peers)
-        if self._unmet:
+    def run(self, comparisons: list[Comparison]) -> list[Missing]:
+        for comparison in comparisons:
+            self._hold_against_peers(comparison)
+        if self._listed_lacking.total():
             self._hold_against_log()
         for at, gap in self._open_gaps.items():
             if (ruling := decide(Unanswered(gap), self._case)).outcome is Outcome.PROVEN:
                 self._found.append(Missing(gap, at, gap, ruling))
         if self._round in self._case.heads:
-            self._check_head()
+            self._ask_about_the_head()
         return sorted(self._found, key=lambda each: (each.at, each.gap is not None))
 
-    def _hold_against(self, part: Part, others: list[Peer], peers: Peers) -> None:
+    def _hold_against_peers(self, comparison: Comparison) -> None:
         """Each peer adds what the earlier ones did not have, so that no single round need be whole."""
-        known: list[tuple[Hashable, int]] = []
-        for peer, is_counterpart in others:
-            lacking = excess(peer.counts, part.counts)
-            if not excess(lacking, Counter(identity for identity, _ in known)):
+        part, recording, known = comparison.part, self._case.recording, Known()
+        ours = with_holes(recording, part, self._round)
+        for peer, relation in comparison.peers:
+            if not has_news(part, peer, known):
                 continue
-            peer_round = self._sound_rounds(peer.observation)[0]
-            ours, theirs = self._with_holes(part, self._round), self._with_holes(peer, peer_round)
-            is_same_work = (is_counterpart or part.is_replay) and _differ_by_absences(part, peer, ours, theirs)
-            if not is_same_work and not self._may_name_gaps(part, peer):
+            peer_round = (sound_rounds(peer.observation, self._context.mistimed) or peer.observation.rounds)[0]
+            is_of_its_kind = part.is_replay or relation is Relation.COUNTERPART
+            theirs = with_holes(recording, peer, peer_round)
+            if is_of_its_kind and differ_by_absences(part, peer, ours, theirs):
+                absences = self._drawn_into_gaps(part, peer, new_absences(part, peer, ours, known))
+            elif self._open_gaps and not part.is_replay and _is_mostly_alike(part, peer):
+                absences = self._facing_like_gaps(part, peer, new_absences(part, peer, ours, known))
+            else:
                 continue
-            absences = _not_yet_known(_absences(part, peer, ours, lacking), peer, known)
-            if not part.is_replay:
-                absences = self._drawn_into_gaps(part, peer, absences, anywhere=is_same_work)
-            suspicions = ShortOfPeer(part, self._round, peer, peer_round, is_counterpart, absences)
-            for group, ruling in self._rulings(suspicions):
-                self._add(part, peer, group, ruling, peers)
+            for group, ruling in self._rulings(ShortOfPeer(part, self._round, peer, peer_round, relation, absences)):
+                self._add(part, peer, group, ruling)
                 known += [(peer.identify(peer.launches[each.source]), each.at) for each in group]
 
-    def _with_holes(self, part: Part, round_: int) -> list[Launch]:
-        """A hole in a replay, or a wait at its end, shows where nodes may be absent, as a gap does among calls."""
-        launches = list(part.launches)
-        if part.is_replay:
-            timeline = Timeline(self._case.recording, part, round_)
-            launches += [_HOLE] * ((timeline.wait_ns or 0) >= WAIT_NS)
-            for at in np.flatnonzero(timeline.idle >= HOLE_NS)[::-1].tolist():
-                launches.insert(at, _HOLE)
-        return launches
-
-    def _may_name_gaps(self, part: Part, peer: Part) -> bool:
-        """Other work can lend a name to a gap, if most of the launches around it are the same."""
+    def _drawn_into_gaps(self, part: Part, peer: Part, absences: list[Absence]) -> list[Absence]:
+        """Each absence takes the open gap that it faces, or else any other, as threads can reorder launches."""
         if part.is_replay or not self._open_gaps:
-            return False
-        return 2 * sum(excess(part.counts, peer.counts).values()) < part.recorded
-
-    def _drawn_into_gaps(self, part: Part, peer: Part, absences: list[Absence], anywhere: bool) -> list[Absence]:
-        """Gives absences the open gaps that they face. With `anywhere`, the others take any open gap, or none."""
+            return [each._replace(in_gap=False) for each in absences]
         gaps = {bisect_left(part.positions, at): gap for at, gap in self._open_gaps.items()}
         placed, unplaced = [], []
         for absence in absences:
-            launch, gap = peer.launches[absence.source], gaps.get(absence.at) if absence.in_gap else None
-            if gap and gap.call is _call_of(launch) and (anywhere or _is_like(gap, launch)):
+            if (
+                absence.in_gap
+                and absence.at in gaps
+                and gaps[absence.at].call is _call_of(peer.launches[absence.source])
+            ):
                 placed.append(absence)
                 del gaps[absence.at]
-            elif anywhere:
+            else:
                 unplaced.append(absence)
         spare = _by_call(gaps)
         for absence in unplaced:
             free = spare[_call_of(peer.launches[absence.source])]
-            placed.append(Absence(absence.source, free.pop() if (in_gap := bool(free)) else absence.at, in_gap))
+            placed.append(Absence(absence.source, free.pop(), True) if free else absence._replace(in_gap=False))
         return sorted(placed)
 
+    def _facing_like_gaps(self, part: Part, peer: Part, absences: list[Absence]) -> list[Absence]:
+        """Other work can only lend a name to a gap of the same operator. A fill there may have had no bytes."""
+
+        def fits(absence: Absence) -> bool:
+            gap, launch = self._open_gaps.get(part.positions[absence.at]), peer.launches[absence.source]
+            is_like = gap is not None and (gap.call, gap.operator) == (_call_of(launch), launch.operator)
+            return absence.in_gap and is_like and launch.call is not Role.FILL_LAUNCH
+
+        return list(filter(fits, absences))
+
     def _rulings(self, shortfall: ShortOfPeer) -> Iterator[tuple[list[Absence], Ruling]]:
-        """Absences are ruled on in groups: those that a call or the log already speaks of, fills, and the rest."""
-        part, peer = shortfall.part, shortfall.peer
-        spoken_of, fills, rest = defaultdict(list), [], []
-        for absence in shortfall.absences:
-            launch = peer.launches[absence.source]
-            gap = part.launches[absence.at] if absence.in_gap else None
-            if ruling := self._ruling_of_call_or_log(launch, gap):
-                spoken_of[ruling].append(absence)
+        """What a call or the log proves needs no further question. Unanswered fills and the rest are asked about."""
+        proven, fills, rest = defaultdict(list), [], []
+        for absence, launch in zip(shortfall.absences, shortfall.absent, strict=True):
+            gap = shortfall.part.launches[absence.at] if absence.in_gap else None
+            if (ruling := self._ask_calls_and_log(launch, gap)) and ruling.outcome is Outcome.PROVEN:
+                proven[ruling].append(absence)
+                self._cross_off(launch)
             elif gap:
                 fills.append(absence)
             else:
                 rest.append(absence)
-        yield from ((group, ruling) for ruling, group in spoken_of.items())
+        yield from ((group, ruling) for ruling, group in proven.items())
         for group in filter(None, (fills, rest)):
-            suspicion = ShortOfPeer(part, self._round, peer, shortfall.peer_round, shortfall.is_counterpart, group)
-            ruling = decide(suspicion, self._case)
+            ruling = decide(structs.replace(shortfall, absences=group), self._case)
             if ruling.outcome is Outcome.IN_DOUBT:  # an ignored kernel changes no time, and so casts no doubt on one
-                group = [each for each in group if not self._ignored(peer.launches[each.source].name)]
+                group = [each for each in group if not self._context.ignored(shortfall.peer.launches[each.source].name)]
             if ruling.outcome is not Outcome.EXPLAINED:
+                for absence in group:
+                    self._cross_off(shortfall.peer.launches[absence.source])
                 yield group, ruling
 
-    def _ruling_of_call_or_log(self, launch: Launch, gap: Launch | None) -> Ruling | None:
+    def _ask_calls_and_log(self, launch: Launch, gap: Launch | None) -> Ruling | None:
+        """Their proofs together; or else the doubt of a list that may not be the round's."""
         rulings = [decide(Unanswered(gap), self._case)] if gap else []
-        if self._take_from_log(launch):
-            rulings.append(decide(ShortOfList(), self._case))
-        evidence = tuple(each for ruling in rulings if ruling.outcome is Outcome.PROVEN for each in ruling.evidence)
-        return Ruling(Outcome.PROVEN, evidence) if evidence else None
+        if self._case.log and self._listed_lacking[self._case.log.identify(launch)]:
+            rulings.append(decide(ShortOfList(self._observation), self._case))
+        if proofs := [each for ruling in rulings if ruling.outcome is Outcome.PROVEN for each in ruling.evidence]:
+            return Ruling(Outcome.PROVEN, tuple(proofs))
+        return next((each for each in rulings if each.outcome is Outcome.IN_DOUBT), None)
 
-    def _take_from_log(self, launch: Launch) -> bool:
-        """Whether the log lists this launch beyond what was recorded or found so far."""
-        key = self._case.log.keys.get(launch.name, launch.name) if self._case.log else ""
-        if is_listed := key in self._unmet:
-            self._unmet = excess(self._unmet, {key: 1})
-        return is_listed
+    def _cross_off(self, launch: Launch) -> None:
+        if self._case.log and self._listed_lacking[key := self._case.log.identify(launch)]:
+            self._listed_lacking[key] -= 1
 
-    def _add(self, part: Part, peer: Part, absences: list[Absence], ruling: Ruling, peers: Peers) -> None:
-        recording, source = self._case.recording, peer.observation
-        wanted = []
+    def _add(self, part: Part, peer: Part, absences: list[Absence], ruling: Ruling) -> None:
+        source, wanted = peer.observation, []
         for absence in absences:
             at = part.positions[absence.at]
             gap = self._open_gaps.pop(at) if absence.in_gap else None
-            own = [peer.positions[absence.source]]
-            if peer.launches[absence.source] is REPLAY:
-                own = list(peers.replay_at(peer, absence.source).positions[:-1])
-            wanted += [(position, at, gap, len(own) > 1) for position in own]
-        rounds = self._sound_rounds(source)
-        durations: list[int | None] = [None] * len(wanted)
-        if wanted and rounds[0] not in self._spoiled and (part.is_replay or part.has_the_sizes_of(peer)):
-            offsets = [recording.offset(source, position) for position, *_ in wanted]
-            samples = recording.events.duration[np.add.outer([recording.bounds[each] for each in rounds], offsets)]
-            samples.sort(axis=0)
-            durations = ((samples[(len(rounds) - 1) // 2] + samples[len(rounds) // 2] + 1) // 2).tolist()
-        for (position, at, gap, is_of_whole_replay), duration_ns in zip(wanted, durations, strict=True):
-            launch = source.launches[position]
-            if is_of_whole_replay:
-                self._take_from_log(launch)
-            self._found.append(Missing(launch, at, gap, ruling, rounds[0], duration_ns))
-
-    def _sound_rounds(self, observation: Observation) -> list[int]:
-        """Those whose times can be trusted, or all if there is none."""
-        return [each for each in observation.rounds if each not in self._spoiled] or list(observation.rounds)
+            positions = [peer.positions[absence.source]]
+            if peer.launches[absence.source] is REPLAY:  # a whole replay is missing, and so is each of its nodes
+                positions = list(self._context.peers.replay_at(peer, absence.source).positions[:-1])
+                for position in positions:
+                    self._cross_off(source.launches[position])
+            wanted += [(position, at, gap) for position in positions]
+        rounds = sound_rounds(source, self._context.mistimed)
+        durations: list[int] | list[None] = [None] * len(wanted)
+        if rounds and (part.is_replay or part.has_the_sizes_of(peer)):
+            durations = median_durations(self._case.recording, source, rounds, [position for position, *_ in wanted])
+        for (position, at, gap), duration_ns in zip(wanted, durations, strict=True):
+            peer_round = (rounds or source.rounds)[0]
+            self._found.append(Missing(source.launches[position], at, gap, ruling, peer_round, duration_ns))
 
     def _hold_against_log(self) -> None:
-        """Places what the log lists and no peer has."""
-        log, observation = self._case.log, self._observation
+        """Places what the log lists and no peer has. One unanswered graph launch can stand for any number of nodes."""
+        log, launches = self._case.log, self._observation.launches
         assert log is not None
-        ours = {
-            at: each for at, each in enumerate(observation.launches) if each.is_gap or log.keys[each.name] in log.scope
+        positions = [at for at, each in enumerate(launches) if each.is_gap or log.identify(each) in log.scope]
+        listed = log.launches_for(self._observation)
+        absences = place([launches[at] for at in positions], listed, log.identify, self._listed_lacking, {}).absences
+        positions.append(len(launches))
+        faced = {
+            each: at
+            for each in absences
+            if each.in_gap
+            and (gap := self._open_gaps.get(at := positions[each.at]))
+            and gap.call is listed[each.source].call
         }
-        listed, positions = log.launches_for(observation), [*ours, len(observation.launches)]
-        absences = place(list(ours.values()), listed, log.identify, self._unmet, {}).absences
-        faced = {each: positions[each.at] for each in absences if each.in_gap and positions[each.at] in self._open_gaps}
-        spare = _by_call({at: gap for at, gap in self._open_gaps.items() if at not in set(faced.values())})
+        taken = set(faced.values())
+        spare = _by_call({at: gap for at, gap in self._open_gaps.items() if at not in taken})
         for absence in absences:
-            launch, at = listed[absence.source], faced.get(absence)
-            if at is None or observation.launches[at].call not in (launch.call, Role.GRAPH_LAUNCH):
-                graphs = [each for each in observation.gaps if observation.launches[each].call is Role.GRAPH_LAUNCH]
-                at = spare[launch.call].pop() if spare[launch.call] else next(iter(graphs), None)
-            gap = None if at is None else observation.launches[at]
-            self._open_gaps.pop(-1 if at is None else at, None)
-            ruling = self._ruling_of_call_or_log(launch, gap)
+            launch = listed[absence.source]
+            free = [faced[absence]] if absence in faced else spare[launch.call] or spare[Role.GRAPH_LAUNCH][-1:]
+            gap = launches[at := free.pop()] if free else None
+            if gap:
+                self._open_gaps.pop(at, None)
+            ruling = self._ask_calls_and_log(launch, gap)
             assert ruling is not None
-            self._found.append(Missing(launch, positions[absence.at] if at is None else at, gap, ruling))
+            if ruling.outcome is Outcome.PROVEN or not self._context.ignored(launch.name):
+                self._found.append(Missing(launch, at if gap else positions[absence.at], gap, ruling))
 
-    def _check_head(self) -> None:
-        """A lost head that nothing can name is at least one launch."""
-        is_known = any(each.ruling.outcome is Outcome.PROVEN and each.at == 0 for each in self._found)
-        if not (is_known or (self._found and self._case.heads[self._round] == "cut")):
-            ruling = decide(LostHead(self._round), self._case)
-            if ruling.outcome is Outcome.PROVEN:
-                first = self._observation.launches[0]
-                self._found.insert(0, Missing(Launch("", None), 0, first if first.is_gap else None, ruling))
-
-
-def _differ_by_absences(part: Part, peer: Part, ours: list[Launch], theirs: list[Launch]) -> bool:
-    """Whether the two could be one list of launches, from which each lost some.
-
-    Both can have lost something only where a gap shows it, or where no call would: in a graph, or without calls.
-    """
-    surplus = excess(part.counts, peer.counts)
-    if not surplus or (part.graph and part.graph == peer.graph):
-        return True
-    called = {part.identify(each) for each in set(part.launches) if each.origin is Origin.CALLED}
-    if sum(count for identity, count in surplus.items() if identity in called) > len(peer.launches) - peer.recorded:
-        return False
-    if len(part.launches) == len(peer.launches) and sum(surplus.values()) <= len(peer.launches) - peer.recorded:
-        return True
-    # The same code captured at another size keeps most of its names and few of its grids.
-    shared_names = {name for name, _ in part.sizes} & {name for name, _ in peer.sizes}
-    if 2 * len(part.sizes & peer.sizes) <= len(shared_names):
-        return False
-    return not has_substitution(ours, theirs, part.identify)
+    def _ask_about_the_head(self) -> None:
+        """A lost head that nothing else shows is at least one launch."""
+        if self._case.heads[self._round] == "cut":
+            is_shown = bool(self._found)
+        else:
+            is_shown = any(each.at == 0 and each.ruling.outcome is Outcome.PROVEN for each in self._found)
+        if not is_shown and (ruling := decide(LostHead(self._round), self._case)).outcome is Outcome.PROVEN:
+            first = self._observation.launches[0]
+            self._found.insert(0, Missing(Launch("", None), 0, first if first.is_gap else None, ruling))
 
 
-def _absences(part: Part, peer: Part, ours: list[Launch], lacking: dict[Hashable, int]) -> list[Absence]:
-    absences = place(ours, peer.launches, part.identify, lacking, {}).absences
-    if not part.is_replay:
-        return absences
-    holes = [at for at, launch in enumerate(ours) if launch is _HOLE]
-    return [Absence(each.source, each.at - bisect_left(holes, each.at), False) for each in absences]
-
-
-def _not_yet_known(absences: list[Absence], peer: Part, known: list[tuple[Hashable, int]]) -> list[Absence]:
-    """Leaves out as many of each kernel as earlier peers supplied, those at the same places first."""
-    places, left = set(known), Counter(identity for identity, _ in known)
-    identified = [(peer.identify(peer.launches[each.source]), each) for each in absences]
-    fresh = []
-    for identity, absence in sorted(identified, key=lambda pair: (pair[0], pair[1].at) not in places):
-        left[identity] -= 1
-        if left[identity] < 0:
-            fresh.append(absence)
-    return sorted(fresh)
+def _is_mostly_alike(part: Part, peer: Part) -> bool:
+    return 2 * sum(excess(part.counts, peer.counts).values()) < part.recorded
 
 
 def _call_of(launch: Launch) -> Role:
     """The kind of gap that its loss would leave. One whose call is not recorded leaves none."""
     return Role.OTHER_CALL if launch.origin is Origin.UNCALLED else launch.call
-
-
-def _is_like(gap: Launch, launch: Launch) -> bool:
-    """Whether a launch of other work may stand for a gap. There, a fill may well have had no bytes to write."""
-    return gap.operator == launch.operator and gap.call is not Role.FILL_LAUNCH
 
 
 def _by_call(gaps: dict[int, Launch]) -> dict[Role, list[int]]:

@@ -7,17 +7,20 @@ from typing import NamedTuple
 
 from tracepipe.observing.observations import Observation, excess
 from tracepipe.observing.parts import Part, split_into_parts
-
-NEAREST = 16
-"""A part is held against this many of the fullest lists, and as many on each side of its own size.
-
-Holding each against each would take quadratic time on work that varies.
-"""
+from tracepipe.observing.recording import NEAREST
+from tracepipe.witnesses.suspicions import Relation
 
 
 class Peer(NamedTuple):
     part: Part
-    is_counterpart: bool
+    relation: Relation
+
+
+class Comparison(NamedTuple):
+    """A part, and the peers that have a launch which it lacks."""
+
+    part: Part
+    peers: list[Peer]
 
 
 class _Group:
@@ -25,12 +28,15 @@ class _Group:
 
     def __init__(self, parts: Iterable[Part]) -> None:
         self.rounds: dict[Part, int] = defaultdict(int)
-        distinct: dict[Hashable, Part] = {}
+        self._distinct: dict[Hashable, Part] = {}
         for part in sorted(parts, key=lambda each: -len(each.observation.rounds)):
-            self.rounds[distinct.setdefault(part.content, part)] += len(part.observation.rounds)
+            self.rounds[self._distinct.setdefault(part.content, part)] += len(part.observation.rounds)
         self._parts = sorted(self.rounds, key=lambda each: (-each.recorded, -self.rounds[each]))
         self.rounds_in_all = sum(self.rounds.values())
         self._fuller: dict[Hashable, list[Part]] = {}
+
+    def rounds_of(self, part: Part) -> int:
+        return self.rounds[self._distinct[part.content]]
 
     def with_more_than(self, part: Part) -> list[Part]:
         """The parts that have a launch which this one lacks, the most alike first."""
@@ -58,39 +64,43 @@ class Peers:
         self._graphs = {graph: _Group(parts) for graph, parts in graphs.items()}
         self._places = {place: _Group(parts) for place, parts in places.items()}
 
-    def outline(self, observation: Observation) -> tuple[Part, list[Peer]]:
+    def of_outline(self, observation: Observation) -> list[Comparison]:
         """Rounds with other operators are of another kind. They are of use only to name a call that has no record."""
+        if observation not in self._parts:
+            return []
         outline = self._parts[observation][0]
-        peers = [Peer(each, True) for each in self._kinds[observation.operators].with_more_than(outline)]
-        if observation.gaps:
-            others = self._outlines.with_more_than(outline)
-            peers += [Peer(each, False) for each in others if each.observation.operators != observation.operators]
-        return outline, peers
+        peers = [
+            Peer(each, Relation.COUNTERPART) for each in self._kinds[observation.operators].with_more_than(outline)
+        ]
+        others = self._outlines.with_more_than(outline) if observation.gaps else []
+        peers += [Peer(each, Relation.ALIKE) for each in others if each.observation.operators != observation.operators]
+        return [Comparison(outline, peers)] if peers else []
 
-    def short_replays(self, observation: Observation) -> list[tuple[Part, list[Peer]]]:
-        """The replays that lack a node of one of their peers."""
-        replays = self._parts[observation][1]
-        usual = _usual_replay(list(replays.values()))
-        found = [(replay, self._of_replay(replay, place, usual)) for place, replay in replays.items()]
-        return [(replay, peers) for replay, peers in found if peers]
+    def of_replays(self, observation: Observation, has_holes: bool) -> list[Comparison]:
+        """A peer that is merely alike is of use only where the clock may have a proof: if a round `has_holes`."""
+        replays = self._parts[observation][1] if observation in self._parts else {}
+        usual = _usual_replay(list(replays.values())) if replays else None
+        found = (Comparison(each, self._of_replay(each, place, usual, has_holes)) for place, each in replays.items())
+        return [each for each in found if each.peers]
 
     def replay_at(self, outline: Part, index: int) -> Part:
         """The replay for which an outline has a stand-in at this index."""
         replays = self._parts[outline.observation][1].values()
         return next(each for each in replays if each.positions[0] == outline.positions[index])
 
-    def _of_replay(self, replay: Part, place: int, usual: Part | None) -> list[Peer]:
-        """Serving traces have many alike graphs, so only a replay with nothing better to go by meets all of them."""
+    def _of_replay(self, replay: Part, place: int, usual: Part | None, has_holes: bool) -> list[Peer]:
+        """Serving traces have many alike graphs, so a counterpart has the replay's id, or its place in other rounds."""
         same_id, at_place = self._graphs[replay.graph], self._places[place, replay.observation.replays]
         if replay.graph and same_id.rounds_in_all > 1:
-            return [Peer(each, True) for each in same_id.with_more_than(replay)]
-        if at_place.rounds_in_all > 1:
-            return [Peer(each, True) for each in at_place.with_more_than(replay)]
-        return [
-            Peer(each, usual is not None and each.content == usual.content)
-            for each in same_id.with_more_than(replay)
-            if not excess(replay.counts, each.counts)
+            return [Peer(each, Relation.COUNTERPART) for each in same_id.with_more_than(replay)]
+        counterparts = list(at_place.with_more_than(replay))
+        if at_place.rounds_in_all == 1 and usual is not None and usual.content != replay.content:
+            counterparts.append(usual)
+        alike = [
+            each for each in same_id.with_more_than(replay) if has_holes and not excess(replay.counts, each.counts)
         ]
+        relation = Relation.ALIKE_BUT_RECURRING if at_place.rounds_of(replay) > 1 else Relation.ALIKE
+        return [Peer(each, Relation.COUNTERPART) for each in counterparts] + [Peer(each, relation) for each in alike]
 
 
 def _usual_replay(replays: list[Part]) -> Part | None:

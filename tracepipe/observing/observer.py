@@ -52,6 +52,9 @@ class Observer:
             ],
             sessions=[self._session(read, own.start) for read in member.files if self._may_lose_its_head(read)],
             is_cuda=self._foreign_rounds.isdisjoint(own),
+            between_rounds=frozenset(
+                name for read in member.files if read.content.marked for name in self._between(read)
+            ),
         )
 
     def _observations(self, member: Member) -> tuple[Observation, ...]:
@@ -74,6 +77,15 @@ class Observer:
             site, launcher = sites[index], "" if operator == NO_OPERATOR else sites[operator].name
             self._launches[code] = Launch(site.kernel, origin, site.call, site.grid, site.graph, launcher)
         return tuple(map(self._launches.__getitem__, codes))
+
+    def _between(self, read: ReadFile) -> set[str]:
+        table, content = self._rounds.table, read.content
+        rows = self._rounds.events[self._rounds.bounds[content.rounds.start] : self._rounds.bounds[content.rounds.stop]]
+        if not content.outside_events or not len(rows):
+            return set()
+        span = slice(rows.min(), rows.max())
+        is_between = (self._rounds.round[span] == OUTSIDE) & (table.rows.role[span] >= Role.KERNEL)
+        return {table.sites[site].name for site in set(table.rows.site[span][is_between].tolist())}
 
     def _may_lose_its_head(self, read: ReadFile) -> bool:
         """Work before the first marked round would take the loss, and so would that of an unreadable stretch."""

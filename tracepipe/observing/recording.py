@@ -1,12 +1,18 @@
 """All that was observed of one benchmark on one rank."""
 
 from bisect import bisect_left
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
+from functools import cached_property
+from heapq import nlargest
 
 from msgspec import Struct
 
 from tracepipe.observing.observations import Observation
 from tracepipe.traces.arrays import Ints, Mask
+from tracepipe.traces.table import Origin
+
+NEAREST = 16
+"""How many other lists of launches one is held against, of the fullest and on each side of its own size."""
 
 
 class Events(Struct, frozen=True):
@@ -60,12 +66,13 @@ class Session(Struct, frozen=True):
     rounds: range
 
 
-class Recording(Struct, frozen=True, kw_only=True):
+class Recording(Struct, frozen=True, kw_only=True, dict=True):
     """Rounds are known by their index; `numbers` gives each its number. Round `r` has the events from `bounds[r]` on.
 
     A round of a file that could not be read whole is in no observation: what could not be read must not pass for what
     the profiler lost. `opening` holds the rounds that open a trace, and `synchronised` says of each round whether a
     synchronise followed its last launch. `is_cuda` is false if the calls are those of ROCm or XPU.
+    `between_rounds` names the kernels that were launched between two marked rounds.
     """
 
     numbers: list[int]
@@ -79,6 +86,30 @@ class Recording(Struct, frozen=True, kw_only=True):
     mistimed: list[Mistimed]
     sessions: list[Session]
     is_cuda: bool
+    between_rounds: frozenset[str]
+
+    @cached_property
+    def fullest(self) -> list[Observation]:
+        """The longest observations. Looking at all, for each, would take quadratic time on work that varies."""
+        return nlargest(NEAREST, self.observations, key=lambda each: len(each.launches))
+
+    @cached_property
+    def without_early_events(self) -> Observation | None:
+        return next((each for each in self._with_calls() if not each.early), None)
+
+    @cached_property
+    def has_unrecorded_api(self) -> bool:
+        """Whether a kernel after a trace's first call has neither a call nor an operator."""
+        launches = (launch for each in self._with_calls() for launch in each.tally)
+        return any(launch.origin is Origin.UNCALLED and not launch.operator for launch in launches)
+
+    @cached_property
+    def launched_by_operators(self) -> dict[str, int]:
+        """The kernels that a recorded operator launches, each with a round in which one does."""
+        return {launch.name: each.rounds[0] for each in self.observations for launch in each.tally if launch.operator}
+
+    def _with_calls(self) -> Iterator[Observation]:
+        return (each for each in self.observations if each.has_calls and not each.is_empty)
 
     def offset(self, observation: Observation, position: int) -> int:
         """How many events of a round come before this position among its launches."""

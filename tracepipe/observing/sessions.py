@@ -32,19 +32,19 @@ class Opening(Enum):
     """It opens with a kernel whose call is not recorded."""
 
 
-class Sign(Struct, frozen=True):
-    """If a loss is not `lasting`, a later session opens with what it lacks, so it had another cause."""
+class Start(Struct, frozen=True):
+    """How one session opens. A loss `persists` unless a later session of the benchmark opens with what it lacks."""
 
     session: Session
     opening: Opening
-    lasting: bool
+    persists: bool
 
     @property
     def needs_other_sessions(self) -> bool:
         return self.opening not in (Opening.WHOLE, Opening.UNANSWERED)
 
 
-def read_signs(recording: Recording) -> list[Sign]:
+def read_starts(recording: Recording) -> list[Start]:
     """A session that opens with events from before its first call has none: those take the loss."""
     if not recording.sessions:
         return []
@@ -66,29 +66,31 @@ def read_signs(recording: Recording) -> list[Sign]:
             return Opening.WHOLE, head.recorded
         return Opening.TAIL if is_tail(head) else Opening.EXPOSED, head.recorded
 
-    signs, fullest_later = [], 0
+    starts, fullest_later = [], {True: 0, False: 0}
     for session in sorted(recording.sessions, key=lambda each: -each.start):
-        if not observed[session.rounds.start].early:
+        first = observed[session.rounds.start]
+        if not first.early:
             kind, recorded = opening([observed[index] for index in session.rounds])
-            signs.append(Sign(session, kind, lasting=recorded >= fullest_later))
-            fullest_later = max(fullest_later, recorded)
-    return signs
+            is_graph = first.launches[0].is_node or first.launches[0].call is Role.GRAPH_LAUNCH
+            starts.append(Start(session, kind, persists=recorded >= fullest_later[is_graph]))
+            fullest_later[is_graph] = max(fullest_later[is_graph], recorded)
+    return starts
 
 
-def settle_heads(signs: Iterable[Sign]) -> dict[Session, Head]:
+def settle_heads(starts: Iterable[Start]) -> dict[Session, Head]:
     """A whole head vouches for all earlier ones, and a lost one condemns all later ones up to the next whole one."""
     heads: dict[Session, Head] = {}
-    for process in _processes(signs):
-        last_whole = max((at for at, sign in enumerate(process) if sign.opening is Opening.WHOLE), default=-1)
-        heads |= {sign.session: "whole" for sign in process[: last_whole + 1]}
+    for process in _processes(starts):
+        last_whole = max((at for at, start in enumerate(process) if start.opening is Opening.WHOLE), default=-1)
+        heads |= {start.session: "whole" for start in process[: last_whole + 1]}
         has_lost = False
-        for sign in process[last_whole + 1 :]:
-            if sign.opening in (Opening.UNANSWERED, Opening.TAIL):
-                heads[sign.session], has_lost = "cut", has_lost or sign.lasting
+        for start in process[last_whole + 1 :]:
+            if start.opening in (Opening.UNANSWERED, Opening.TAIL):
+                heads[start.session], has_lost = "cut", has_lost or start.persists
             elif has_lost:
-                heads[sign.session] = "follows_a_loss"
-            elif sign.opening is Opening.EXPOSED:
-                heads[sign.session] = "exposed"
+                heads[start.session] = "follows_a_loss"
+            elif start.opening is Opening.EXPOSED:
+                heads[start.session] = "exposed"
     return heads
 
 
@@ -103,16 +105,16 @@ def _eager_opening(observation: Observation) -> Opening:
     return Opening.WHOLE if first.origin is Origin.CALLED else Opening.UNCALLED
 
 
-def _processes(signs: Iterable[Sign]) -> Iterator[list[Sign]]:
+def _processes(starts: Iterable[Start]) -> Iterator[list[Start]]:
     """Each process's sessions, in order. Unrelated recordings can share a pid, but their ids do not rise with time."""
     by_pid = defaultdict(list)
-    for sign in signs:
-        by_pid[sign.session.process].append(sign)
+    for start in starts:
+        by_pid[start.session.process].append(start)
     for candidates in by_pid.values():
-        process: list[Sign] = []
-        for sign in sorted(candidates, key=lambda each: each.session.start):
-            if process and sign.session.first_id <= process[-1].session.first_id:
+        process: list[Start] = []
+        for start in sorted(candidates, key=lambda each: each.session.start):
+            if process and start.session.first_id <= process[-1].session.first_id:
                 yield process
                 process = []
-            process.append(sign)
+            process.append(start)
         yield process

@@ -1,6 +1,7 @@
 """When the nodes of one replay ran, and how much time passed between and around them."""
 
 import math
+from bisect import bisect_left
 
 import numpy as np
 
@@ -24,7 +25,9 @@ class Timeline:
         self.wait_ns: int | None = None
         self.room_before = _pause_after(recording, recording.bounds[round_] + first - 1)
         self.room_after = _pause_after(recording, recording.bounds[round_] + last)
-        for sync in recording.syncs[round_]:
+        syncs = recording.syncs[round_]
+        if (at := bisect_left(syncs, last, key=lambda each: each.last)) < len(syncs):
+            sync = syncs[at]
             if sync.last == last:
                 self.wait_ns, self.room_after = sync.wait_ns, min(self.room_after, sync.slack_ns)
             if sync.last - sync.events + 1 == first:

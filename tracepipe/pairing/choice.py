@@ -55,17 +55,19 @@ def _choose(
     observations = recording.observations
     of_rank = [section for section in sections if rank is None or section.rank in (rank, None)]
     if not of_rank:  # a launcher's label may be the local rank, but another rank's list must not raise an alarm
-        fits = [fit(section, observations) for section in sections if section.round is None]
+        fits = [fit(section, recording, observations) for section in sections if section.round is None]
         exact = [each for each in fits if each.is_plausible and not each.misfit]
         return [each.section for each in exact], exact[:1]
     if any(section.round is not None for section in of_rank):
         fits = _fits_by_round(of_rank, recording)
         return (of_rank, fits) if is_forced or any(each.is_plausible for each in fits) else ([], [])
     if of_rank[0].exact and not of_rank[0].is_expected:
-        choices = [_best(of_rank, group, rank, is_forced=False) for group in _calling_the_same_graphs(observations)]
+        choices = [
+            _best(of_rank, recording, group, rank, is_forced=False) for group in _calling_the_same_graphs(observations)
+        ]
         if fits := [each for _, chosen in choices for each in chosen]:
             return [section for fitting, _ in choices for section in fitting], fits
-    return _best(of_rank, observations, rank, is_forced)
+    return _best(of_rank, recording, observations, rank, is_forced)
 
 
 def _calling_the_same_graphs(observations: Observations) -> list[list[Observation]]:
@@ -77,7 +79,7 @@ def _calling_the_same_graphs(observations: Observations) -> list[list[Observatio
 
 
 def _best(
-    sections: list[Section], observations: Observations, rank: int | None, is_forced: bool
+    sections: list[Section], recording: Recording, observations: Observations, rank: int | None, is_forced: bool
 ) -> tuple[list[Section], list[Fit]]:
     are_graphs = sum(section.exact for section in sections) > 1
 
@@ -86,16 +88,18 @@ def _best(
         distance = 1 - each.seen / each.size if are_graphs else each.misfit
         return not each.is_plausible, each.section.rank != rank, distance, -each.seen
 
-    fits = sorted((fit(section, observations, {} if are_graphs else None) for section in sections), key=preference)
+    fits = sorted(
+        (fit(section, recording, observations, {} if are_graphs else None) for section in sections), key=preference
+    )
     plausible = [each for each in fits if each.is_plausible]
     chosen = fits[:1] if is_forced else plausible[:1]
     for each in fits[1:] if chosen else ():
-        if addition := _addition(each, chosen, observations):
+        if addition := _addition(each, chosen, recording, observations):
             chosen.append(addition)
     return [each.section for each in plausible + chosen], chosen
 
 
-def _addition(candidate: Fit, chosen: list[Fit], observations: Observations) -> Fit | None:
+def _addition(candidate: Fit, chosen: list[Fit], recording: Recording, observations: Observations) -> Fit | None:
     """A further graph that ran in the same rounds, or another library's log."""
     section, first = candidate.section, chosen[0].section
     if not candidate.seen or section.rank != first.rank:
@@ -110,7 +114,7 @@ def _addition(candidate: Fit, chosen: list[Fit], observations: Observations) -> 
         listed = Counter(longest)
         for name in own:
             taken[name] += listed[alphabet_of(each.section).code(name)]
-    rest = fit(section, observations, taken)
+    rest = fit(section, recording, observations, taken)
     has_new_kernels = not all(taken.values())
     return rest if rest.is_plausible and (has_new_kernels or rest.seen == rest.size) else None
 
@@ -127,7 +131,7 @@ def _fits_by_round(sections: list[Section], recording: Recording) -> list[Fit]:
             options = []
             for section in by_number.get(recording.numbers[index], ()):
                 if (content := (section.sequence, *section.names)) not in known:
-                    known[content] = fit(section, [observation])
+                    known[content] = fit(section, recording, [observation])
                 options.append((known[content], section))
             if options:
                 best, section = min(options, key=lambda option: option[0].misfit)

@@ -36,7 +36,7 @@ class Alphabet:
 alphabet_of = lru_cache(4096)(Alphabet)
 
 
-class Shown(Struct, frozen=True, eq=False):
+class Spelled(Struct, frozen=True, eq=False):
     """The launches of an observation that a section can speak for. `unseen` more may hide in gaps or before them."""
 
     observation: Observation
@@ -50,27 +50,32 @@ class Shown(Struct, frozen=True, eq=False):
         return self.gaps + self.early
 
 
-def shown_by(observation: Observation, alphabet: Alphabet) -> Shown:
+def spelled_round(observation: Observation, alphabet: Alphabet) -> Spelled:
     sequence, early = alphabet.spell(observation.launches, observation.tally), observation.early
-    return Shown(observation, sequence, Counter(sequence), observation.kernel_gaps, len(alphabet.spell(early, early)))
+    return Spelled(observation, sequence, Counter(sequence), observation.kernel_gaps, len(alphabet.spell(early, early)))
 
 
 class Reading(Struct, frozen=True, eq=False):
-    """What a section lists for a round. If `is_bounded`, the log shows where the round begins and ends."""
+    """What a section lists for a round.
+
+    If `is_bounded`, the log shows where the round begins and ends. Unless `is_sure`, what the round lacks of the list
+    may have run just before or after it.
+    """
 
     sequence: str
     is_bounded: bool
     grids: Sequence[Grid] | None = None
+    is_sure: bool = True
 
 
-def whole_times(unit: str, shown: Shown) -> int:
+def whole_times(unit: str, spelled: Spelled) -> int:
     """The whole number of units that is nearest to what a round shows."""
-    launches = sum(shown.counts.get(code, 0) for code in set(unit))
+    launches = sum(spelled.counts.get(code, 0) for code in set(unit))
     if launches % len(unit):
-        launches += shown.gaps
+        launches += spelled.gaps
     return max(1, int(launches / len(unit) + 0.5))
 
 
-def is_whole_units(unit: str, shown: Shown) -> bool:
-    times = len(shown.sequence) // len(unit)
-    return times > 0 and not shown.gaps and shown.counts == Counter(unit * times)
+def is_whole_units(unit: str, spelled: Spelled) -> bool:
+    times = len(spelled.sequence) // len(unit)
+    return times > 0 and not spelled.gaps and spelled.counts == Counter(unit * times)

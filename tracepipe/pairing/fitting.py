@@ -8,7 +8,8 @@ from msgspec import Struct
 
 from tracepipe.logs.reader import Section
 from tracepipe.observing.observations import Counts, Observation, excess
-from tracepipe.pairing.coding import Reading, Shown, alphabet_of, is_whole_units, shown_by, whole_times
+from tracepipe.observing.recording import Recording
+from tracepipe.pairing.coding import Reading, Spelled, alphabet_of, is_whole_units, spelled_round, whole_times
 from tracepipe.pairing.running import RunningLog
 
 
@@ -30,51 +31,53 @@ class Fit(Struct):
         return self.seen > 0 and 2 * self.seen >= self.size
 
 
-def fit(section: Section, observations: Sequence[Observation], taken: Counts | None = None) -> Fit:
+def fit(
+    section: Section, recording: Recording, observations: Sequence[Observation], taken: Counts | None = None
+) -> Fit:
     """`taken` is given where several graphs share a round: it holds the launches that others account for."""
     alphabet = alphabet_of(section)
-    shown = [shown_by(each, alphabet) for each in observations]
+    spelled = [spelled_round(each, alphabet) for each in observations]
     if taken:
-        shown = [_without(each, {alphabet.code(name): count for name, count in taken.items()}) for each in shown]
-    fullest = max(shown, key=lambda each: len(each.sequence))
+        spelled = [_without(each, {alphabet.code(name): count for name, count in taken.items()}) for each in spelled]
+    fullest = max(spelled, key=lambda each: len(each.sequence))
     is_coherent = True
     if section.round is not None:
-        readings = dict.fromkeys(shown, Reading(alphabet.sequence, True, section.grids))
+        readings = dict.fromkeys(spelled, Reading(alphabet.sequence, True, section.grids))
     elif section.exact:
-        readings = _whole_calls(section, shown, fullest, is_shared=taken is not None)
+        readings = _whole_calls(section, spelled, fullest, is_shared=taken is not None)
     else:
-        readings, is_coherent = RunningLog(alphabet.sequence, section.grids, shown).read()
+        readings, is_coherent = RunningLog(alphabet, section.grids, spelled, recording).read()
     by_round = {index: reading for each, reading in readings.items() for index in each.observation.rounds}
     if is_coherent:
         fullest = max(readings, key=lambda each: len(each.sequence))
         return Fit(section, by_round, *_score(readings[fullest].sequence, fullest))
     # A short round is found in any log that shares a kernel with it, so the fit rests on the kernels in common.
-    size, seen = len(alphabet.codes), len({code for each in shown for code in each.counts})
+    size, seen = len(alphabet.codes), len({code for each in spelled for code in each.counts})
     return Fit(section, by_round, size, seen, size - seen + 1)
 
 
-def _without(shown: Shown, taken: Counts) -> Shown:
-    counts = excess(shown.counts, taken)
-    return Shown(shown.observation, "".join(Counter(counts).elements()), counts, shown.gaps, shown.early)
+def _without(spelled: Spelled, taken: Counts) -> Spelled:
+    counts = excess(spelled.counts, taken)
+    return Spelled(spelled.observation, "".join(Counter(counts).elements()), counts, spelled.gaps, spelled.early)
 
 
-def _whole_calls(section: Section, shown: list[Shown], fullest: Shown, is_shared: bool) -> dict[Shown, Reading]:
+def _whole_calls(section: Section, spelled: list[Spelled], fullest: Spelled, is_shared: bool) -> dict[Spelled, Reading]:
     """The list of one call, as many times as a round has it whole, or else as many as the fullest round has."""
     unit = alphabet_of(section).sequence
     if is_shared:  # a kernel that two graphs have in common would count for both
         most = max(1, round(median_low(fullest.counts.get(code, 0) / n for code, n in Counter(unit).items())))
     else:
         most = whole_times(unit, fullest)
-    times = {each: len(each.sequence) // len(unit) if is_whole_units(unit, each) else most for each in shown}
+    times = {each: len(each.sequence) // len(unit) if is_whole_units(unit, each) else most for each in spelled}
     readings = {n: Reading(unit * n, False, section.grids and section.grids * n) for n in set(times.values())}
     return {each: readings[n] for each, n in times.items()}
 
 
-def _score(listed: str, shown: Shown) -> tuple[int, int, int]:
+def _score(listed: str, spelled: Spelled) -> tuple[int, int, int]:
     size = len(listed)
-    if listed == shown.sequence:
+    if listed == spelled.sequence:
         return size, size, 0
     wanted = Counter(listed)
-    lacking, surplus = (sum(each.values()) for each in (excess(wanted, shown.counts), excess(shown.counts, wanted)))
-    seen = size - lacking + shown.early
-    return size, min(size, seen + shown.gaps) if seen else 0, max(0, lacking - shown.unseen) + surplus
+    lacking, surplus = (sum(each.values()) for each in (excess(wanted, spelled.counts), excess(spelled.counts, wanted)))
+    seen = size - lacking + spelled.early
+    return size, min(size, seen + spelled.gaps) if seen else 0, max(0, lacking - spelled.unseen) + surplus

@@ -17,12 +17,13 @@ from tracepipe.traces.table import Role
 
 
 class LaunchList(Struct, frozen=True, eq=False):
-    """A round's launches by key. If `is_bounded`, the log shows where the round begins and ends."""
+    """A round's launches by key. `is_bounded` and `is_sure` are as for a `Reading`."""
 
     keys: list[str]
     grids: Sequence[Grid]
     counts: Counts
     is_bounded: bool
+    is_sure: bool
 
 
 class PairedLog(Struct, frozen=True):
@@ -96,7 +97,7 @@ def paired_log(formats: list[list[Fit]], recording: Recording, selection: Select
     recorded = frozenset(launch.name for each in recording.observations for launch in (*each.tally, *each.early))
     keys = _keys({name for each in names.values() for name in set(each)}, recorded)
 
-    def joined(readings: tuple[Reading, ...], may_be_bounded: bool) -> LaunchList:
+    def joined(readings: tuple[Reading, ...], may_be_bounded: bool, may_be_sure: bool) -> LaunchList:
         """Where logs of two formats list one kernel, the first speaks for it."""
         launches: list[str] = []
         grids: list[Grid] = []
@@ -110,10 +111,11 @@ def paired_log(formats: list[list[Fit]], recording: Recording, selection: Select
             launches += own
             grids += sizes
         is_bounded = may_be_bounded and all(reading.is_bounded for reading in readings)
-        return LaunchList(launches, grids, Counter(launches), is_bounded)
+        is_sure = may_be_sure and all(reading.is_sure for reading in readings)
+        return LaunchList(launches, grids, Counter(launches), is_bounded, is_sure)
 
-    unbounded = set(selection.unbounded_rounds)
-    parts = {index: (tuple(own), recording.numbers[index] not in unbounded) for index, own in by_round.items()}
+    unbounded, unsure, numbers = set(selection.unbounded_rounds), set(selection.unsure_rounds), recording.numbers
+    parts = {at: (tuple(own), numbers[at] not in unbounded, numbers[at] not in unsure) for at, own in by_round.items()}
     lists = {each: joined(*each) for each in set(parts.values())}
     sections = [each.section for fits in formats for each in fits]
     return PairedLog(

@@ -11,11 +11,14 @@ from typing import NamedTuple
 
 from tracepipe.logs.listing import Grid
 from tracepipe.observing.observations import excess
-from tracepipe.pairing.coding import Reading, Shown, is_whole_units, whole_times
-from tracepipe.pairing.searching import enclosing_stretch, has_in_any_order
+from tracepipe.observing.recording import Recording
+from tracepipe.pairing.coding import Alphabet, Reading, Spelled, is_whole_units, whole_times
+from tracepipe.pairing.searching import enclosing_stretch, has_in_any_order, split_before
 from tracepipe.pairing.units import even_share, find_runs, outermost, period_of
 
-Readings = dict[Shown, Reading]
+Readings = dict[Spelled, Reading]
+MOST_LOST = 0.25
+"""A stretch of the log that is longer than a round by more than this share is taken for other work."""
 _LONGEST_UNIT = 4096
 """Units up to this long are looked for even beside short rounds, which may have lost most of their launches."""
 
@@ -29,23 +32,28 @@ class _Unit(NamedTuple):
 
 
 class RunningLog:
-    def __init__(self, sequence: str, grids: list[Grid] | None, shown: list[Shown]) -> None:
-        self._log, self._grids, self._shown = sequence, grids, shown
-        self._fullest = max(shown, key=lambda each: len(each.sequence))
-        by_index = {index: each for each in shown for index in each.observation.rounds}
-        self._rounds = [by_index[index] for index in sorted(by_index)]
+    def __init__(
+        self, alphabet: Alphabet, grids: list[Grid] | None, spelled: list[Spelled], recording: Recording
+    ) -> None:
+        self._log, self._grids, self._spelled = alphabet.sequence, grids, spelled
+        self._fullest = max(spelled, key=lambda each: len(each.sequence))
+        self._by_index = dict(sorted((index, each) for each in spelled for index in each.observation.rounds))
+        self._rounds = list(self._by_index.values())
         self._recorded = "".join([each.sequence for each in self._rounds])
+        self._opening = recording.opening
+        self._lists_work_between_rounds = any(map(alphabet.code, recording.between_rounds))
 
     def read(self) -> tuple[Readings, bool]:
         """Also whether the readings hang together, as those of rounds that were looked for one by one do not."""
         is_listed = len(self._rounds) > 1 and bool(self._recorded) and self._recorded in self._log
         if is_listed and not self._could_be_one_unit_cut_short():
             return self._as_they_ran(), True
-        readings = self._by_unit()
-        if is_listed and not readings:
+        by_unit = {} if self._lists_work_between_rounds else self._by_unit()
+        if len(by_unit) == len(self._spelled):
+            return by_unit, True
+        if is_listed and not by_unit:
             return self._as_they_ran(), True
-        alone = {each: reading for each in self._shown if each not in readings and (reading := self._alone(each))}
-        return readings | alone, bool(readings)
+        return self._one_by_one() | by_unit, bool(by_unit)
 
     def _could_be_one_unit_cut_short(self) -> bool:
         """Rounds that lost the first one's head, the last one's tail or whole repeats would still be found in a row."""
@@ -66,7 +74,7 @@ class RunningLog:
         for stretch, is_at_that_end in ends:
             if (len(stretch) == 1 and uses[min(stretch)] > 1) or is_at_that_end(self._recorded):
                 bounded |= stretch
-        return {each: Reading(each.sequence, each.sequence in bounded) for each in self._shown}
+        return {each: Reading(each.sequence, each.sequence in bounded) for each in self._spelled}
 
     def _by_unit(self) -> Readings:
         for unit in sorted(self._units(), key=self._misfit):
@@ -90,7 +98,7 @@ class RunningLog:
         period = period_of(log)
         if period < len(log) and period <= 2 * size:
             return _Unit(log[:period], 0, len(log) // period)
-        required = set(counts).intersection(*(each.counts for each in self._shown if each.counts))
+        required = set(counts).intersection(*(each.counts for each in self._spelled if each.counts))
         rarest = min(required or counts, key=lambda code: (counts[code], code), default=None)
         runs = find_runs(log, required, rarest or Counter(log).most_common(1)[0][0], max(_LONGEST_UNIT, 4 * size))
         units = []
@@ -128,19 +136,25 @@ class RunningLog:
         is_little = len(listed) <= 2 * (len(own.sequence) + own.unseen)
         return is_little and bool(own.unseen or set(listed) - set(own.sequence))
 
+    def _may_be_a_lone_part_of(self, listed: str) -> bool:
+        """What stands beside a lone round in the log may be set-up, as the round's calls show no sign of it."""
+        own = self._fullest
+        is_in_a_row = len(self._rounds) == 1 and own.sequence != "" and own.sequence in self._log
+        return is_in_a_row and own.observation.has_calls and len(listed) > len(own.sequence) + own.unseen
+
     def _held_to(self, unit: _Unit, times: int) -> Readings:
         """The unit is the list of each kind of round that shows all of it, or of all rounds if they show the same."""
         listed = unit.sequence * times
         wanted = Counter(listed)
-        if any(excess(each.counts, wanted) for each in self._shown):
+        if any(excess(each.counts, wanted) for each in self._spelled):
             return {}
         grids = None
         if self._grids and unit.start is not None:
             grids = self._grids[unit.start : unit.start + len(unit.sequence)] * times
-        reading, readings = Reading(listed, True, grids), Readings()
-        are_alike = all(each.counts == self._fullest.counts for each in self._shown)
+        reading, readings = Reading(listed, True, grids, not self._may_be_a_lone_part_of(listed)), Readings()
+        are_alike = all(each.counts == self._fullest.counts for each in self._spelled)
         kinds = defaultdict(list)
-        for each in self._shown:
+        for each in self._spelled:
             kinds[each.observation.operators].append(each)
         for kind in kinds.values():
             seen = {code: max(each.counts.get(code, 0) for each in kind) for code in wanted}
@@ -148,20 +162,43 @@ class RunningLog:
                 readings |= {each: self._as_other_work(each, unit.sequence, listed) or reading for each in kind}
         return readings
 
-    def _as_other_work(self, shown: Shown, unit: str, listed: str) -> Reading | None:
+    def _as_other_work(self, spelled: Spelled, unit: str, listed: str) -> Reading | None:
         """A shorter round is not held to the unit if it is fewer units, or if the log has it between two of them."""
-        own = shown.sequence
-        if not own or len(own) == len(listed) or shown.gaps:
+        own = spelled.sequence
+        if not own or len(own) == len(listed) or spelled.gaps:
             return None
-        pieces = set(self._log.split(listed)) if len(self._shown) > 1 else set()
-        if is_whole_units(unit, shown) or any(piece and piece == own * (len(piece) // len(own)) for piece in pieces):
+        pieces = set(self._log.split(listed)) if len(self._spelled) > 1 else set()
+        if is_whole_units(unit, spelled) or any(piece and piece == own * (len(piece) // len(own)) for piece in pieces):
             return Reading(own, False)
         return None
 
-    def _alone(self, shown: Shown) -> Reading | None:
+    def _one_by_one(self) -> Readings:
         """The log has no place for a replay, whose launches it listed once, at capture."""
-        own = shown.sequence
-        if own in self._log or has_in_any_order(self._log, own):
-            return Reading(own, False)
-        stretch = None if shown.observation.replays else enclosing_stretch(self._log, own, shown.gaps)
-        return Reading(stretch, False) if stretch else None
+        is_reordered = self._recorded not in self._log and has_in_any_order(self._log, self._recorded)
+        readings = {}
+        for each in self._spelled:
+            if is_reordered or each.sequence in self._log:
+                readings[each] = Reading(each.sequence, False)
+            elif not each.observation.replays:
+                longest = len(each.sequence) + each.gaps + max(1, int(len(each.sequence) * MOST_LOST))
+                if stretch := enclosing_stretch(self._log, each.sequence, longest):
+                    readings[each] = Reading(stretch, False, is_sure=not has_in_any_order(self._log, each.sequence))
+        if not (
+            is_reordered or self._lists_work_between_rounds or any(each.observation.replays for each in self._spelled)
+        ):
+            for each, piece in self._with_what_follows():
+                if each.sequence != piece and (each not in readings or readings[each].sequence == each.sequence):
+                    readings[each] = Reading(piece, False, is_sure=False)
+        return readings
+
+    def _with_what_follows(self) -> Iterator[tuple[Spelled, str]]:
+        """The steps of one session follow each other, so what the log lists between two was lost by one of them."""
+        sessions: list[list[Spelled]] = []
+        for index, each in self._by_index.items():
+            if index in self._opening or not sessions:
+                sessions.append([])
+            sessions[-1] += [each] if each.sequence else []
+        for steps in sessions:
+            recorded = "".join(each.sequence for each in steps)
+            if len(steps) > 1 and (stretch := enclosing_stretch(self._log, recorded, 2 * len(recorded))):
+                yield from zip(steps, split_before(stretch, [each.sequence for each in steps]), strict=True)

@@ -1,11 +1,10 @@
-"""Looks for one round in a log that does not have its launches in a row."""
+"""Looks for rounds in a log that does not have their launches in a row."""
 
 from bisect import bisect_left
+from itertools import pairwise
 
 import numpy as np
 
-MOST_LOST = 0.25
-"""A stretch of the log that is longer than a round by more than this share is taken for other work."""
 _PLACES = 16
 """How many places to try. A log repeats itself, so further ones add time and nothing new."""
 
@@ -23,10 +22,9 @@ def has_in_any_order(log: str, launches: str) -> bool:
     return bool((stretches == weights[codes(launches)].sum()).any())
 
 
-def enclosing_stretch(log: str, launches: str, gaps: int) -> str | None:
-    """The shortest stretch of the log that has the launches in order, with a few more between them."""
+def enclosing_stretch(log: str, launches: str, longest: int) -> str | None:
+    """The shortest stretch of the log that has the launches in order, if it is no longer than `longest`."""
     known = bisect_left(range(len(launches)), True, key=lambda last: launches[: last + 1] not in log)
-    longest = len(launches) + gaps + max(1, int(len(launches) * MOST_LOST))
     stretches, start = [], len(log)
     for _ in range(_PLACES):
         start = log.rfind(launches[:known], 0, start + known - 1)
@@ -39,3 +37,13 @@ def enclosing_stretch(log: str, launches: str, gaps: int) -> str | None:
         else:
             stretches.append(log[start:stop])
     return min(stretches, key=len, default=None)
+
+
+def split_before(stretch: str, rounds: list[str]) -> list[str]:
+    """Cuts a stretch that has the rounds' launches in order before the first launch of each round."""
+    starts, at = [], -1
+    for launches in rounds:
+        starts.append(at := stretch.index(launches[0], at + 1))
+        for launch in launches[1:]:
+            at = stretch.index(launch, at + 1)
+    return [stretch[start:stop] for start, stop in pairwise([*starts, len(stretch)])]

@@ -8,21 +8,21 @@ from msgspec import Struct, structs
 from tracepipe.catalogue.naming import benchmark_names
 from tracepipe.catalogue.series import Catalogue
 from tracepipe.files.discovery import base_name
-from tracepipe.manifest import Head
 from tracepipe.model import SEVERITIES, Benchmark, Finding, Report
 from tracepipe.names import natural_order
 from tracepipe.options import Options
 from tracepipe.pairing.offers import Offer
 from tracepipe.pipeline.batch import Job, Outcome
+from tracepipe.verdicts.batch import Verdict
 from tracepipe.verdicts.log_findings import unreadable_findings
 from tracepipe.verdicts.ranks import rank_findings
 
 
 class Provenance(Struct):
-    """Where a benchmark came from, and what is known of its sessions' heads, by round."""
+    """Where a benchmark came from, and its verdict, with what a bundle needs."""
 
     job: Job
-    heads: dict[int, Head]
+    verdict: Verdict
 
 
 def assemble(
@@ -71,7 +71,7 @@ def assemble(
         traces=[trace for outcome in outcomes for trace in outcome.traces],
         skipped=sorted(skipped, key=lambda file: file.path),
     )
-    return report, [Provenance((series, offer), verdict.heads) for verdict, series, offer in entries]
+    return report, [Provenance((series, offer), verdict) for verdict, series, offer in entries]
 
 
 def _report_order(benchmark: Benchmark) -> tuple[list[str], int]:

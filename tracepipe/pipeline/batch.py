@@ -13,7 +13,7 @@ from tracepipe.manifest import Head
 from tracepipe.model import SkippedFile, TraceFile
 from tracepipe.observing.observer import Observer
 from tracepipe.observing.recording import Session
-from tracepipe.observing.sessions import Sign, read_signs, settle_heads
+from tracepipe.observing.sessions import Start, read_starts, settle_heads
 from tracepipe.options import DEFAULT_ROUND_MARKER, Options, ignoring
 from tracepipe.pairing.choice import pair
 from tracepipe.pairing.lists import paired_log
@@ -35,12 +35,12 @@ Job = tuple[Series, Offer]
 class Outcome(Struct):
     """What became of one series: a verdict for each rank, and the identities of the sections that it paired with.
 
-    A benchmark is `waiting`, unjudged, while other benchmarks' `signs` may still show whether it lost its head.
+    A benchmark is `waiting`, unjudged, while other benchmarks' `starts` may still show whether it lost its head.
     """
 
     verdicts: list[Verdict] = []
     waiting: list[Subject] = []
-    signs: list[Sign] = []
+    starts: list[Start] = []
     traces: list[TraceFile] = []
     skipped: list[SkippedFile] = []
     paired: set[int] = set()
@@ -101,13 +101,13 @@ class Batch:
     def finish(self) -> list[Outcome]:
         ready, heads = [], dict[Session, Head]()
         for _, subject, outcome in self.observe().subjects:
-            signs = read_signs(subject.recording)
-            outcome.signs += signs
-            if any(sign.needs_other_sessions for sign in signs):
+            starts = read_starts(subject.recording)
+            outcome.starts += starts
+            if any(start.needs_other_sessions for start in starts):
                 outcome.waiting.append(subject)
             else:
                 ready.append((subject, outcome))
-                heads |= settle_heads(signs)
+                heads |= settle_heads(starts)
         _judge(ready, heads, self._options)
         return [outcome for _, _, outcome in self._read]
 
@@ -129,7 +129,7 @@ def judge_waiting(outcomes: Sequence[Outcome], options: Options) -> None:
     for outcome in outcomes:
         for subject in outcome.waiting:
             by_batch[id(subject.recording.names)].append((subject, outcome))
-    heads = settle_heads(sign for outcome in outcomes for sign in outcome.signs) if by_batch else {}
+    heads = settle_heads(start for outcome in outcomes for start in outcome.starts) if by_batch else {}
     for waiting in by_batch.values():
         _judge(waiting, heads, options)
 

@@ -66,13 +66,14 @@ def mark_rounds(
 def _should_have_launched(rows: Rows, starts: Ints, launched: Mask, operators: Ints) -> Mask:
     """The ranges that ran the same operators as one that launched work.
 
-    Running no operator at all says little. Such a range counts only if the trace's calls end before it, as they do
-    when the profiler's buffers run full, and it is not the last one.
+    Running no operator at all says little. Such a range counts only between two that launched work, or if the trace's
+    calls end before it, as they do when the profiler's buffers run full, and it is not the last one.
     """
-    calls = rows.start[rows.role < Role.KERNEL]
-    is_cut_off = starts > calls.max() if len(calls) else np.zeros(len(starts), bool)
-    is_cut_off[-1] = False
-    is_alike: Mask = np.isin(operators, operators[launched]) & ((operators != 0) | is_cut_off)
+    calls, working = rows.start[rows.role < Role.KERNEL], np.flatnonzero(launched)
+    is_amiss = starts > calls.max() if len(calls) else np.zeros(len(starts), bool)
+    is_amiss[-1] = False
+    is_amiss[working[0] : working[-1]] = True
+    is_alike: Mask = np.isin(operators, operators[launched]) & ((operators != 0) | is_amiss)
     return is_alike
 
 

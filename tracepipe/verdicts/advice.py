@@ -30,7 +30,7 @@ def for_unrecorded(faulty: list[FaultyRound], recording: Recording, environment:
     if lead.observation.is_empty and not lead.observation.replays:
         return "Device tracing likely failed: close other profilers, and record again."
     if positions[-1] == len(positions) - 1 and _may_lose_heads(recording, environment):
-        return LOST_HEAD
+        return f"The likely cause is a known bug. {LOST_HEAD}"
     if lead.observation.replays and any(each.missing and not each.missing.gap for each in lead.occurrences):
         return "The profiler likely lost nodes of a graph's replay: record again, or time the work without the graph."
     if positions[-1] == len(positions) - 1:
@@ -60,14 +60,16 @@ def _may_lose_heads(recording: Recording, environment: Environment) -> bool:
 
 def for_doubt(faulty: list[FaultyRound], found: Differences) -> str:
     """What would settle whether shorter rounds lost launches or did other work."""
-    observation = faulty[0].observation
-    if any(each.missing and each.missing.launch.is_node for each in faulty[0].occurrences):
-        return "To settle it, synchronise after each replay, or save the graph's dump beside the traces."
-    has_operators = any(each.operators for each in found.case.recording.observations)
-    if not has_operators and not found.case.log:
-        return "To settle it, record with ProfilerActivity.CPU too, or save the executor's log beside the traces."
-    if not observation.has_calls:
+    lead, recording = faulty[0], found.case.recording
+    if lead.observation.replays and any(each.missing and each.missing.launch.is_node for each in lead.occurrences):
+        awaited = "" if recording.syncs[lead.round] else "synchronise after each replay, or "
+        return f"To settle it, {awaited}save the graph's dump beside the traces."
+    if not lead.observation.has_calls:
         return "To settle it, record again with the launch calls left in the traces."
+    if found.case.log:
+        return "To settle it, give each round a log of its own, or pass the round's launches with --expect."
+    if not any(each.operators for each in recording.observations):
+        return "To settle it, record with ProfilerActivity.CPU too, or save the executor's log beside the traces."
     return "To settle it, save a log that lists each round's launches. If the work is one-time, warm up for longer."
 
 

@@ -19,11 +19,12 @@ from tracepipe.witnesses.testimony import Case
 
 
 class Verdict(Struct):
-    """A benchmark's entry in the report. `heads` is by the number of the round, for a bundle to carry."""
+    """A benchmark's entry in the report. A bundle needs the rest: `heads` by round, and the rounds `relied_on`."""
 
     benchmark: Benchmark
     findings: list[Finding]
     heads: dict[int, Head]
+    relied_on: set[int]
 
 
 def judge_all(subjects: Sequence[Subject], heads: Mapping[Session, Head], ignored: Ignored) -> list[Verdict]:
@@ -45,7 +46,8 @@ def judge_all(subjects: Sequence[Subject], heads: Mapping[Session, Head], ignore
     for subject, found in zip(subjects, differences, strict=True):
         own = timed[first : (first := first + len(subject.recording.numbers))]
         by_number = {own[index].number: head for index, head in found.case.heads.items()}
-        verdicts.append(Verdict(*describe(subject.profile, found, own, ignored), by_number))
+        relied_on = {own[index].number for index in found.relied_on}
+        verdicts.append(Verdict(*describe(subject.profile, found, own, ignored), by_number, relied_on))
         complete = [each.complete for each in own]
         chosen += complete if any(complete) else [True] * len(own)
 

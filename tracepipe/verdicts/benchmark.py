@@ -96,7 +96,7 @@ def _doubts(
     doubts, readings = [], [time_ns]
     if any(each.in_doubt for each in findings):
         readings += [time_as_recorded(faulty, rounds), extra_findings.time_without_early_events(found, rounds, ignored)]
-    if time_ns is not None and (unexplained := find_unexplained_time(found.case, rounds)):
+    if time_ns is not None and (unexplained := find_unexplained_time(found.case, found.idle, rounds)):
         doubts.append(time_findings.unexplained_finding(unexplained, rounds, time_ns))
         readings.append(time_ns + unexplained.idle_ns)
     if exposed := [rounds[index] for index in sorted(found.exposed) if rounds[index].complete]:

@@ -7,11 +7,13 @@ from tracepipe.matching.differences import Differences
 from tracepipe.model import Difference, Environment, Fault, Finding, Round, median
 from tracepipe.names import short_names
 from tracepipe.prose import counted, duration, listed, percent
+from tracepipe.traces.table import Role
 from tracepipe.verdicts import advice
 from tracepipe.verdicts.findings import by_rounds_met, finding
 from tracepipe.verdicts.rounds import FaultyRound, Occurrence
 from tracepipe.witnesses.testimony import Stance, Testimony
 
+_NOUNS: dict[Role | None, str] = {Role.COPY_LAUNCH: "copy", Role.FILL_LAUNCH: "fill", Role.GRAPH_LAUNCH: "graph"}
 _NEGLIGIBLE = 0.001
 """Below this share, an error is given as a time, since its percentage would read as nothing."""
 
@@ -56,21 +58,20 @@ def _finding(
 ) -> Finding:
     affected = [rounds[each.round] for each in group]
     kernels = by_rounds_met((own.difference.kernel or "", each.round) for each in group for own in each.occurrences)
-    lead_round, lead = next(
-        (each, own.difference)
-        for each in group
-        for own in each.occurrences
-        if not kernels or own.difference.kernel == kernels[0]
+    occurrences = [own for each in group for own in each.occurrences]
+    lead_round, first = next(
+        (each, own) for each in group for own in each.occurrences if not kernels or own.difference.kernel == kernels[0]
     )
-    evidence = [
-        each for ruling in dict.fromkeys(o.ruling for e in group for o in e.occurrences) for each in ruling.evidence
-    ]
-    peers = {
-        o.missing.peer_round for e in group for o in e.occurrences if o.missing and o.missing.peer_round is not None
-    }
-    claim = f"{_amount(fault, in_doubt, group, lead_round.launches)}: {_subject(lead, kernels)}."
+    lead, gap = first.difference, first.missing and first.missing.gap
+    evidence = [each for ruling in dict.fromkeys(own.ruling for own in occurrences) for each in ruling.evidence]
+    peers = {each.missing.peer_round for each in occurrences if each.missing and each.missing.peer_round is not None}
+    subject = _subject(lead, gap.call if gap else None, kernels)
+    claim = f"{_amount(fault, in_doubt, group, lead_round.launches)}: {subject}."
     if in_doubt:
-        sentences, remedy = [claim, _doubt(evidence), _readings(group, rounds)], advice.for_doubt(group, found)
+        sentences, remedy = (
+            [claim, _doubt(evidence, bool(peers)), _readings(group, rounds)],
+            advice.for_doubt(group, found),
+        )
     else:
         is_alone = len(kernels) == 1 and all(len(each.occurrences) == 1 for each in group)
         sentences = [claim, _proof(evidence, peers, group), _effect(lead, affected, is_alone)]
@@ -107,13 +108,13 @@ def _amount(fault: Fault, in_doubt: bool, group: list[FaultyRound], launches: in
     return f"{amount} of {counted(max(launches, most), 'launch', 'launches')} {verb} missing"
 
 
-def _subject(lead: Difference, kernels: list[str]) -> str:
+def _subject(lead: Difference, call: Role | None, kernels: list[str]) -> str:
     place = f"launch {lead.position + 1:,}"
     if kernels:
         first, *others = short_names(kernels).values()
         return listed([f"{first} ({place})", *others])
     if lead.operator:
-        return f"the kernel launched by {lead.operator} ({place})"
+        return f"the {_NOUNS.get(call, 'kernel')} launched by {lead.operator} ({place})"
     return f"{place}, for which no witness has a name"
 
 
@@ -133,7 +134,9 @@ def _proof(evidence: list[Testimony], peers: set[int], group: list[FaultyRound])
     return f"Evidence: {'; '.join(facts)}."
 
 
-def _doubt(evidence: list[Testimony]) -> str:
+def _doubt(evidence: list[Testimony], has_peers: bool) -> str:
+    if not has_peers:
+        return "The log lists it there, but it may have run just before or after the round."
     if not evidence:
         return "Other rounds or replays have it, but no witness shows whether it was lost or never asked for."
     proofs, denials = (_facts(evidence, stance) for stance in (Stance.PROVES, Stance.RULES_OUT))

@@ -41,13 +41,10 @@ def apply_differences(found: Differences, rounds: list[Round], ignored: Ignored)
     for index in unusable:
         rounds[index].complete, rounds[index].corrected_ns = False, None
 
-    faulty, known = [], dict[int, list[Occurrence]]()
+    faulty = []
     for observation in observations:
         for index in observation.rounds if found.missing or found.extra else ():
-            missing = found.missing.get(index, [])
-            if id(missing) not in known:  # rounds that were searched together share their list
-                known[id(missing)] = _missing_occurrences(found, observation, missing)
-            occurrences = known[id(missing)] if missing else []
+            occurrences = _missing_occurrences(found, observation, found.missing.get(index, []))
             if observation in found.extra:
                 occurrences = _with_extra(found, observation, index, occurrences)
             if occurrences:

@@ -3,8 +3,8 @@
 from functools import partial
 
 from tracepipe.observing.observations import Observation
-from tracepipe.traces.table import Origin, Role
-from tracepipe.witnesses.suspicions import LaunchedEarly, ShortOfPeer, Suspicion, Unanswered
+from tracepipe.traces.table import Role
+from tracepipe.witnesses.suspicions import LaunchedEarly, Relation, ShortOfPeer, Suspicion, Unanswered
 from tracepipe.witnesses.testimony import Case, Stance, Testimony
 
 _says = partial(Testimony, "launch_calls")
@@ -27,7 +27,9 @@ def testify(suspicion: Suspicion, case: Case) -> Testimony | None:
 def _of_shortfall(shortfall: ShortOfPeer) -> Testimony | None:
     part, peer = shortfall.part, shortfall.peer
     ours, theirs = part.observation, peer.observation
-    if not shortfall.is_counterpart:
+    if shortfall.relation is Relation.ALIKE_BUT_RECURRING:
+        return _says(Stance.RULES_OUT, "other rounds launch the same at that place", ours.rounds[:2])
+    if shortfall.relation is Relation.ALIKE:
         return _says(Stance.EXPLAINS, "the host launched several graphs")
     # A round with no graph at all is not excused: a paused profiler loses a replay together with its call.
     if ours.captured != theirs.captured or (ours.replays and theirs.replays and ours.replays != theirs.replays):
@@ -39,17 +41,19 @@ def _of_shortfall(shortfall: ShortOfPeer) -> Testimony | None:
 
 
 def _of_early_event(observation: Observation, index: int, case: Case) -> Testimony | None:
-    others = [each for each in case.recording.observations if each.has_calls and not each.is_empty]
-    names = [launch.name for launch in (*observation.early[index:], *observation.launches)]
-    for other in others:
-        is_alike = other.operators == observation.operators and len(other.launches) >= len(names)
-        if is_alike and [launch.name for launch in other.launches[-len(names) :]] == names:
-            return _says(Stance.RULES_OUT, "another round has its call", other.rounds[:1])
+    recording, length = case.recording, len(observation.early) - index + len(observation.launches)
+    for other in recording.fullest:
+        if other.operators == observation.operators and len(other.launches) >= length:
+            own = (*observation.early[index:], *observation.launches)
+            if all(ours.name == theirs.name for ours, theirs in zip(own, other.launches[-length:], strict=True)):
+                return _says(Stance.RULES_OUT, "another round has its call", other.rounds[:1])
     # A kernel from an API that is not recorded has no call either, and need not open every round.
-    has_unrecorded_api = any(
-        launch.origin is Origin.UNCALLED and not launch.operator for each in others for launch in each.tally
-    )
-    clean = next((each for each in others if not each.early), None)
-    if clean is not None and not has_unrecorded_api:
+    if recording.has_unrecorded_api:
+        return None
+    if clean := recording.without_early_events:
         return _says(Stance.PROVES, "other rounds open with no such event", clean.rounds[:1])
+    # One kernel might be launched by two APIs, but not a whole run of different ones.
+    early = {(launch.name, launch.grid) for launch in observation.early[: index + 1]}
+    if len(early) > 1 and early <= {(each.name, each.grid) for each in observation.tally if not each.is_gap}:
+        return _says(Stance.PROVES, "recorded calls launch the same kernels later in the round")
     return None

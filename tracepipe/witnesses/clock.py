@@ -14,6 +14,8 @@ from tracepipe.witnesses.testimony import Case, Stance, Testimony
 
 HOLE_NS = 5_000
 """The nodes of a sound graph follow each other within a microsecond or two."""
+COPY_HOLE_NS = 20_000
+"""A copy node runs on another engine, and handing over to it or back takes about 10 us."""
 WAIT_NS = 100_000
 """In sound recordings, a synchronise outlasted the work by at most 83 us."""
 WAIT_RATIO = 2
@@ -49,7 +51,8 @@ def _of_short_replay(shortfall: ShortOfPeer, recording: Recording) -> Testimony 
         if not (needed := FITTING_SHARE * theirs.time_alone(sources[0], sources[-1] + 1)):
             continue
         if at < len(ours.idle):
-            if ours.idle[at] >= max(HOLE_NS, needed):
+            usual = max(theirs.idle[sources[0] : sources[-1] + 2])  # a handover shows in the other replay too
+            if ours.idle[at] - (usual if HOLE_NS <= usual < COPY_HOLE_NS else 0) >= max(HOLE_NS, needed):
                 return _says(Stance.PROVES, f"the replay has a hole of {duration(int(ours.idle[at]))} in its place")
         elif ours.wait_ns and ours.wait_ns >= max(WAIT_NS, needed, WAIT_RATIO * (theirs.wait_ns or 0)):
             return _says(Stance.PROVES, f"the host waited {duration(ours.wait_ns)} after the last recorded node")

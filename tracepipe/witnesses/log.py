@@ -16,7 +16,7 @@ def testify(suspicion: Suspicion, case: Case) -> Testimony | None:
     if (log := case.log) is None:
         return None
     match suspicion:
-        case ShortOfList():
+        case ShortOfList(observation) if log.lists[observation.rounds[0]].is_sure:
             return _says(Stance.PROVES, f"the log ({listed(log.paths, 2)}) lists it")
         case BeyondList(key, count):
             return _of_surplus(key, count, log, case)

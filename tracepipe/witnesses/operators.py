@@ -12,9 +12,10 @@ def testify(suspicion: Suspicion, case: Case) -> Testimony | None:
         case ShortOfPeer(part, _, peer) if part.observation.operators != peer.observation.operators:
             return Testimony("operators", Stance.EXPLAINS, "the rounds ran different operators")
         case LaunchedEarly(observation, index):
-            names = {launch.name for launch in observation.early[: index + 1]}
-            for each in case.recording.observations:
-                if any(launch.operator and launch.name in names for launch in each.tally):
+            for launch in observation.early[: index + 1]:
+                if launch.name in case.recording.launched_by_operators:
                     fact = "an operator launches that kernel, and none in the trace launched this one"
-                    return Testimony("operators", Stance.PROVES, fact, each.rounds[:1])
+                    return Testimony(
+                        "operators", Stance.PROVES, fact, (case.recording.launched_by_operators[launch.name],)
+                    )
     return None

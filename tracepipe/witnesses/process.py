@@ -5,6 +5,7 @@
 
 from functools import partial
 
+from tracepipe.manifest import Head
 from tracepipe.witnesses.suspicions import LostHead, ShortOfPeer, Suspicion
 from tracepipe.witnesses.testimony import Case, Stance, Testimony
 
@@ -25,7 +26,7 @@ def testify(suspicion: Suspicion, case: Case) -> Testimony | None:
     return None
 
 
-def _of_head(head: str) -> Testimony | None:
+def _of_head(head: Head) -> Testimony | None:
     if head == "whole":
         return _says(Stance.RULES_OUT, "this session or a later one of the same process has its first record")
     if head == "cut":

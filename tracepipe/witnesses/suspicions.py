@@ -1,5 +1,6 @@
 """The ways in which rounds can look wrong. A suspicion is a question to the witnesses, and proves nothing."""
 
+from enum import Enum, auto
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -17,6 +18,17 @@ class Absence(NamedTuple):
     in_gap: bool
 
 
+class Relation(Enum):
+    """Why a part is held against a peer."""
+
+    COUNTERPART = auto()
+    """There is reason to expect the same of both: their kind, their graph id, or their place in their rounds."""
+    ALIKE = auto()
+    """The peer merely has the part's launches."""
+    ALIKE_BUT_RECURRING = auto()
+    """The same, and other rounds have just this part at its place."""
+
+
 class Unanswered(Struct, frozen=True):
     """A launch call has no device record."""
 
@@ -24,16 +36,13 @@ class Unanswered(Struct, frozen=True):
 
 
 class ShortOfPeer(Struct, frozen=True):
-    """A part of `round` lacks launches that a part of `peer_round` has.
-
-    A peer `is_counterpart` if there is reason to expect the same of both, such as their place in their rounds.
-    """
+    """A part of `round` lacks launches that a part of `peer_round` has."""
 
     part: Part
     round: int
     peer: Part
     peer_round: int
-    is_counterpart: bool
+    relation: Relation
     absences: list[Absence]
 
     @property
@@ -43,6 +52,8 @@ class ShortOfPeer(Struct, frozen=True):
 
 class ShortOfList(Struct, frozen=True):
     """A round lacks a launch that the log lists for it."""
+
+    observation: Observation
 
 
 class BeyondList(Struct, frozen=True):
