@@ -69,4 +69,4 @@ def test_markup_in_names_stays_text(show, tmp_path):
     name = "\"'><img src=x onerror=alert(1)>"
     page = show(write_rounds(tmp_path / name, [name, "b"], [f"?{name}", "b"]))
     assert page.locator("img").count() == 0
-    assert page.inner_text("#benchmarks td.name").strip() == name
+    assert page.inner_text("#benchmarks td.name a").strip() == name

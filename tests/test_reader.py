@@ -2,18 +2,17 @@
 
 import json
 import random
-import re
 
 import pytest
 from builders import event
 
 from tracepipe.files.source import Source
-from tracepipe.options import DEFAULT_ROUND_MARKER
 from tracepipe.traces.kineto import pieces
 from tracepipe.traces.kineto.collector import SiteIndex
 from tracepipe.traces.kineto.reader import join, read_range, read_trace, split
+from tracepipe.traces.marks import KNOWN_MARKS
 
-MARKER = re.compile(DEFAULT_ROUND_MARKER)
+MARKER = KNOWN_MARKS
 NAMES = ["a", "void f<int>(char*)", "}, {", '"}, {"ph": "X", "cat": "kernel"', '"traceEvents": [', "\\", "]}", "核"]
 LAYOUTS = [{}, {"indent": 2}, {"indent": "\t", "sort_keys": True}, {"separators": (",", ":"), "ensure_ascii": False}]
 
@@ -52,7 +51,7 @@ def device_rows(events):
 
 
 def rows_of(trace):
-    names = [key[1] if isinstance(key, tuple) else key for key in trace.sites]
+    names = [key[1] for key in trace.sites]
     return [(names[site], ts, dur) for site, ts, dur in zip(trace.site, trace.ts, trace.dur, strict=True)]
 
 

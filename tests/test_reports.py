@@ -53,16 +53,17 @@ def test_the_terminal_report(tmp_path):
         "\n"
         "Benchmark  Status      Time  Rests on       Checked by\n"
         "many       sound   360.0 us  2 of 2 rounds  calls, rounds\n"
+        "           the device is mostly idle (busy 360.0 us, sum 360.0 us, span 7.08 ms)\n"
         "\n"
         "Kernels of many\n"
-        "Kernel (in a round, mean of 2)  Launches     Time  Share\n"
-        "h                                      1  80.0 us    22%\n"
-        "g                                      1  70.0 us    19%\n"
-        "f                                      1  60.0 us    17%\n"
-        "e                                      1  50.0 us    14%\n"
-        "d                                      1  40.0 us    11%\n"
-        "c                                      1  30.0 us   8.3%\n"
-        "2 other kernels                        2  30.0 us   8.3%\n"
+        "Kernel (in the median round)  Launches     Time  Share\n"
+        "h                                    1  80.0 us    22%\n"
+        "g                                    1  70.0 us    19%\n"
+        "f                                    1  60.0 us    17%\n"
+        "e                                    1  50.0 us    14%\n"
+        "d                                    1  40.0 us    11%\n"
+        "c                                    1  30.0 us   8.3%\n"
+        "2 other kernels                      2  30.0 us   8.3%\n"
     )
 
 
@@ -123,7 +124,7 @@ def test_names_stay_text_in_markdown(hostile):
     html = MarkdownIt("commonmark").enable("table").render(render(hostile, "markdown"))
     assert not [tag for tag in ("<img", "<em", "<a ") if tag in html]
     first_table = html[: html.index("</table>")]
-    assert first_table.count("<td") == first_table.count("</th>") == 5
+    assert first_table.count("<td") == first_table.count("</th>") == 6
     assert "1 of 2 rounds" in first_table
 
 

@@ -44,7 +44,7 @@ def test_a_large_file_is_shared_out_in_ranges(tmp_path):
     steps = []
     report = analyze(tmp_path, jobs=2, progress=lambda done, total: steps.append(done / total))
     assert (report, report.benchmarks[0].rounds[0].device_ns) == (analyze(tmp_path, jobs=1), 580_000)
-    assert gist(report) == [("unrecorded", "error", [0], None)]
+    assert gist(report) == [("unrecorded", "error", [0], "b")]
     assert len(steps) > 2
 
 

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from tracepipe.api import analyze as analyze
     from tracepipe.api import compare as compare
     from tracepipe.api import compare_variants as compare_variants
+    from tracepipe.api import events as events
     from tracepipe.comparing.model import Comparison as Comparison
     from tracepipe.errors import TracepipeError as TracepipeError
     from tracepipe.model import Report as Report
@@ -25,6 +26,7 @@ _HOMES = {
     "analyze": "api",
     "compare": "api",
     "compare_variants": "api",
+    "events": "api",
     "load_report": "saved",
     "log_launch": "recording.launches",
     "record": "recording.library",

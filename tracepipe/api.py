@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING, TypedDict, Unpack
 
 from tracepipe.errors import TracepipeError
 from tracepipe.model import Report
-from tracepipe.options import Options
+from tracepipe.options import ListingOptions, Metric, Options, ignoring
 from tracepipe.saved import is_saved_report, load_report
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from tracepipe.comparing.model import Comparison, Variants
     from tracepipe.pipeline.analysis import Analysis
 
@@ -25,6 +27,8 @@ class Reading(TypedDict, total=False):
     log_pattern: str | None
     round_marker: str | None
     ignore: str | Iterable[str]
+    metric: Metric
+    whole_files: bool
     jobs: int | None
     scheduler: str | None
     progress: Callable[[int, int], None] | None
@@ -51,6 +55,16 @@ def analyze(
         return result.report
 
 
+def events(paths: Path | Iterable[Path], **reading: Unpack[Reading]) -> "pl.DataFrame":
+    """A row for every device event, and for every missing launch, with its benchmark, rank, round and kind of work."""
+    with _analysis(_strings(paths), reading, ListingOptions) as result:
+        from tracepipe.event_frame import events_frame
+
+        verdicts = [each.verdict for each in result.provenances]
+        listings = [(each.benchmark, each.listing) for each in verdicts if each.listing]
+        return events_frame(listings, ignoring(result.options.ignore))
+
+
 def compare(
     base: Path | Report, new: Path | Report, *, threshold: float = 2, **reading: Unpack[Reading]
 ) -> "Comparison":
@@ -59,7 +73,7 @@ def compare(
 
     share = _share(threshold)
     base_report, new_report = _reports([base, new], reading)
-    return compare_runs(base_report, new_report, share)
+    return compare_runs(base_report, new_report, share, _options(reading).metric)
 
 
 def compare_variants(
@@ -74,35 +88,39 @@ def compare_variants(
 
 
 def _reports(runs: list[Path | Report], reading: Reading) -> list[Report]:
-    """What one saved report ignored, all must ignore, or it would look like a change."""
-    from tracepipe.comparing.ignoring import without_ignored
+    """What one saved report ignored, all must ignore, and all use one metric, or that would look like a change."""
+    from tracepipe.comparing.ignoring import on_equal_terms
 
     sides = [run if isinstance(run, Report) else os.fspath(run) for run in runs]
     sides = [load_report(side) if isinstance(side, str) and is_saved_report(side) else side for side in sides]
     reports = [side if isinstance(side, Report) else analyze(side, **reading) for side in sides]
     patterns = [*_options(reading).ignore, *(pattern for report in reports for pattern in report.options.ignore)]
-    return [without_ignored(report, patterns) for report in reports]
+    return [on_equal_terms(report, patterns, _options(reading).metric) for report in reports]
 
 
-def _analysis(paths: tuple[str, ...], reading: Reading) -> "AbstractContextManager[Analysis]":
+def _analysis(
+    paths: tuple[str, ...], reading: Reading, kind: type[Options] = Options
+) -> "AbstractContextManager[Analysis]":
     from tracepipe.pipeline.analysis import analysis
 
     if not paths:
         raise TracepipeError("no path was given")
     progress = reading.get("progress") or (lambda done, total: None)
-    return analysis(paths, _options(reading), reading.get("jobs"), reading.get("scheduler"), progress)
+    return analysis(paths, _options(reading, kind), reading.get("jobs"), reading.get("scheduler"), progress)
 
 
-def _options(reading: Reading) -> Options:
+def _options(reading: Reading, kind: type[Options] = Options) -> Options:
     if unknown := reading.keys() - Reading.__optional_keys__:
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
     expect = reading.get("expect")
-    return Options(
+    return kind(
         logs=_strings(reading.get("logs", ())),
         expect=None if expect is None else os.fspath(expect),
         log_pattern=reading.get("log_pattern"),
         round_marker=reading.get("round_marker"),
         ignore=_strings(reading.get("ignore", ())),
+        metric=reading.get("metric", "busy"),
+        whole_files=reading.get("whole_files", False),
     )
 
 

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct, field
 
-from tracepipe.options import Options
+from tracepipe.options import Metric, Options
+from tracepipe.prose import counted
 
 if TYPE_CHECKING:
     import polars as pl
@@ -30,6 +31,7 @@ Kind = Literal[
     "ranks",
     "outside_rounds",
 ]
+BEYOND_KERNELS = {"busy": "(overlap, counted once)", "span": "(idle time, less overlap)"}
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
 
 
@@ -71,11 +73,15 @@ class Round(Struct, gc=False):
     unchecked: int = 0
     differences: tuple[Difference, ...] = ()
 
+    def time(self, metric: Metric) -> int:
+        return self.busy_ns if metric == "busy" else self.device_ns if metric == "sum" else self.span_ns
+
 
 class Kernel(Struct, gc=False):
     """A kernel, copy or fill, over the complete rounds, or over all rounds if none is complete.
 
     `spread_ns` is the standard deviation of its launches, and `round_ns` its time by the number of the round.
+    `operators` are the host operators that launched it, the commonest first.
     """
 
     name: str
@@ -88,6 +94,7 @@ class Kernel(Struct, gc=False):
     spread_ns: int
     share: float
     round_ns: dict[int, int]
+    operators: list[str] = []
 
 
 class Interval(Struct, frozen=True):
@@ -133,14 +140,48 @@ class Doubt(Struct, frozen=True):
     most_ns: int | None
 
 
+class KindOfWork(Struct, frozen=True):
+    """The complete rounds, by number, that did one kind of work. `label` says what sets it apart, if anything does."""
+
+    rounds: list[int]
+    time_ns: int
+    launches: int
+    label: str = ""
+
+    @property
+    def title(self) -> str:
+        return ", ".join(filter(None, [counted(self.launches, "launch", "launches"), self.label]))
+
+
+class Cut(Struct, frozen=True):
+    """How files were cut into rounds: at the ranges called `marks`, at flushes, or both.
+
+    `set_apart` has the time that each flush, sleep or barrier would add to a round.
+    """
+
+    marks: str | None
+    at_flushes: bool
+    set_apart: dict[str, int]
+
+
 class Benchmark(Struct, kw_only=True):
-    """One benchmark on one rank. `time_ns` is the median `device_ns` of its complete rounds."""
+    """One benchmark on one rank. `time_ns` and `mean_ns` are the median and mean of its complete rounds, by `metric`.
+
+    If each round is one list of launches `repeats` times over, `repeat_ns` is the time of one. `operators` is like
+    `kernels`, with the time grouped by the host operator that launched it.
+    """
 
     name: str
     rank: int | None = None
     status: Status
     witnesses: list[Witness]
+    metric: Metric = "busy"
     time_ns: int | None
+    mean_ns: int | None = None
+    kinds: list[KindOfWork] = []
+    repeats: int | None = None
+    repeat_ns: int | None = None
+    cut: Cut | None = None
     estimate_ns: int | None = None
     doubt: Doubt | None = None
     published_ns: int | None = None
@@ -154,16 +195,26 @@ class Benchmark(Struct, kw_only=True):
     environment: Environment = Environment()
     rounds: list[Round]
     kernels: list[Kernel]
+    operators: list[Kernel] = []
     excerpt: Excerpt | None = None
 
     @property
     def complete_rounds(self) -> list[Round]:
         return [round_ for round_ in self.rounds if round_.complete]
 
+    def median_in(self, metric: Metric) -> int | None:
+        return median([each.time(metric) for each in self.complete_rounds])
+
+    @property
+    def beyond_kernels(self) -> tuple[str, int]:
+        """What `time_ns` has beyond its kernels' times, and by what name: idle time adds, and overlap takes away."""
+        rest = (self.time_ns or 0) - sum(self.kernel_times.values())
+        return BEYOND_KERNELS.get(self.metric, ""), rest
+
     @property
     def kernel_times(self) -> dict[str, int]:
-        """Each kernel's part of `time_ns`: its time in the median round. Empty if no round is complete."""
-        ordered = sorted(self.complete_rounds, key=lambda round_: round_.device_ns)
+        """Each kernel's time in the median round. They add up to its sum. Empty if no round is complete."""
+        ordered = sorted(self.complete_rounds, key=lambda round_: round_.time(self.metric))
         if not ordered:
             return {}
         low, high = ordered[(len(ordered) - 1) // 2].number, ordered[len(ordered) // 2].number
@@ -241,6 +292,11 @@ class Report(Struct, kw_only=True):
     def kernels(self) -> "pl.DataFrame":
         """A row for each kernel of each benchmark."""
         return self._frame_by_benchmark(Kernel, "kernels")
+
+    @property
+    def operators(self) -> "pl.DataFrame":
+        """A row for each host operator of each benchmark that launched work."""
+        return self._frame_by_benchmark(Kernel, "operators").drop("operators")
 
     @property
     def findings(self) -> "pl.DataFrame":

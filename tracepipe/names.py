@@ -19,6 +19,7 @@ _IDENTIFIER = re.compile(r"[A-Za-z_]\w*")
 _OPERATION = re.compile(r"Functor|_kernel_cuda$|_kernel_impl$|KernelImpl$|Ops?$|_functor$|_kernel$")
 _WRAPPERS = re.compile(r"gpu_kernel|(?:[AB]?Unary|Binary)Functor$|ReduceOp$|OpaqueType$")
 _LAMBDA_OWNER = re.compile(r"::(?!gpu_kernel)(\w+)(?:<[^<>]*>)?\([^()]*\)::\{lambda")
+_INTEGER_FILL = re.compile(r"FillFunctor<(?:int|long|short|(?:signed |unsigned )?char)>")
 _CACHED = 1 << 16
 
 
@@ -68,6 +69,11 @@ def aliases(name: str) -> tuple[str, ...]:
     elif "_0" in bare:
         forms.insert(0, _OLD_TRITON_SUFFIX.sub("", bare))
     return tuple(map(spelling, dict.fromkeys(forms)))
+
+
+def is_fill(name: str) -> bool:
+    """Whether a device event sets a buffer of integers, as an L2 flush does."""
+    return name.startswith("Memset") or ("FillFunctor<" in name and bool(_INTEGER_FILL.search(name)))
 
 
 def stable_name(name: str) -> str:

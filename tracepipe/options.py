@@ -3,13 +3,13 @@
 import re
 from collections.abc import Callable, Sequence
 from functools import cache
+from typing import Literal, get_args
 
 from msgspec import Struct
 
 from tracepipe.errors import TracepipeError
 
-DEFAULT_ROUND_MARKER = r"^(?:ProfilerStep#|round )(\d+)$"
-
+Metric = Literal["busy", "sum", "span"]
 Ignored = Callable[[str], bool]
 
 
@@ -21,8 +21,14 @@ class Options(Struct, frozen=True):
     log_pattern: str | None = None
     round_marker: str | None = None
     ignore: tuple[str, ...] = ()
+    metric: Metric = "busy"
+    whole_files: bool = False
 
     def __post_init__(self) -> None:
+        if self.metric not in get_args(Metric):
+            raise TracepipeError(f"--metric {self.metric!r} is none of busy, sum and span")
+        if self.whole_files and self.round_marker:
+            raise TracepipeError("--whole-files keeps each file as one round, so --round-marker cannot go with it")
         patterns = [("--log-pattern", self.log_pattern), ("--round-marker", self.round_marker)]
         for flag, pattern in patterns + [("--ignore", pattern) for pattern in self.ignore]:
             try:
@@ -31,6 +37,10 @@ class Options(Struct, frozen=True):
                 raise TracepipeError(f"{flag} {pattern!r} is not a regular expression: {error}") from None
             if pattern == "":
                 raise TracepipeError(f"{flag} is empty, and would match everything")
+
+
+class ListingOptions(Options, frozen=True):
+    """The same, for an analysis that also keeps every event."""
 
 
 def ignoring(patterns: Sequence[str]) -> Ignored:

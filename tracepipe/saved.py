@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import defaultdict
 from typing import Any
 
 import msgspec
@@ -9,7 +10,8 @@ import msgspec
 from tracepipe.errors import TracepipeError, UnreadableError
 from tracepipe.files.discovery import single_file
 from tracepipe.files.source import chunks, read_text
-from tracepipe.model import Report
+from tracepipe.metrics import set_times
+from tracepipe.model import Benchmark, KindOfWork, Report
 
 _REPORT_KEY = re.compile(rb'"(schema_version|benchmarks)"\s*:')
 _JSON_NAME = re.compile(r"\.json(\.gz|\.zstd?)?$", re.I)
@@ -31,13 +33,29 @@ class _Versioned(msgspec.Struct):
 
 def _decode(text: str | bytes) -> Report:
     if msgspec.json.decode(text, type=_Versioned).schema_version == 1:
-        return msgspec.convert(_from_version_1(msgspec.json.decode(text)), Report, str_keys=True)
+        return _from_version_1(msgspec.json.decode(text))
     return msgspec.json.decode(text, type=Report)
 
 
-def _from_version_1(report: dict[str, Any]) -> dict[str, Any]:
-    """Version 2 adds statuses, witnesses and fields with defaults. Verdicts stay as version 1 reached them."""
-    return report | {"schema_version": 2}
+def _from_version_1(fields: dict[str, Any]) -> Report:
+    """Verdicts and times stay as version 1 reached them. Its times were sums, and it did not keep kinds of work."""
+    report = msgspec.convert(fields | {"schema_version": 2}, Report, str_keys=True)
+    report.options = msgspec.structs.replace(report.options, metric="sum")
+    for benchmark in report.benchmarks:
+        benchmark.metric, benchmark.kinds = "sum", _kinds_by_kernels(benchmark)
+        set_times(benchmark)
+    return report
+
+
+def _kinds_by_kernels(benchmark: Benchmark) -> list[KindOfWork]:
+    kernels, kinds = defaultdict(list), defaultdict(list)
+    for kernel in benchmark.kernels if benchmark.status == "varied" else ():
+        for number in kernel.round_ns:
+            kernels[number].append(kernel.name)
+    for each in benchmark.complete_rounds:
+        kinds[(each.events, *kernels[each.number]) if kernels else ()].append(each)
+    groups = sorted(kinds.values(), key=len, reverse=True)
+    return [KindOfWork([each.number for each in rounds], 0, rounds[0].events) for rounds in groups]
 
 
 def is_saved_report(path: str) -> bool:

@@ -2,12 +2,16 @@
 
 from collections.abc import Iterator
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
 from tracepipe.model import Kernel, Round
 from tracepipe.observing.recording import Events
 from tracepipe.traces.arrays import Ints, Mask, starts_of_runs, sums
+from tracepipe.traces.table import NO_OPERATOR
+
+NO_OPERATOR_NAME = "(no operator)"
 
 
 def time_rounds(events: Events, round_: Ints, numbers: list[int], counted: Mask, listed: Mask) -> list[Round]:
@@ -36,7 +40,47 @@ def time_rounds(events: Events, round_: Ints, numbers: list[int], counted: Mask,
     )
 
 
-def kernel_statistics(
+class Launches(NamedTuple):
+    """The events that make up the tables. `owner` is the benchmark; `name` and `operator` are indexes into names."""
+
+    owner: Ints
+    round: Ints
+    name: Ints
+    operator: Ints
+    duration: Ints
+
+
+def time_tables(
+    launches: Launches, numbers: Ints, names: list[str], owners: int
+) -> list[tuple[list[Kernel], list[Kernel]]]:
+    """For each benchmark, its time by kernel, and by operator if any operator launched work."""
+    owner, round_, name, operator, duration = launches
+    kernels = _statistics(owner * len(names) + name, round_, duration, numbers, names, owners)
+    is_linked = operator != NO_OPERATOR
+    if not is_linked.any():
+        return [(each, []) for each in kernels]
+    _name_operators(kernels, launches, names)
+    labels = [*names, NO_OPERATOR_NAME]
+    kept = np.isin(owner, owner[is_linked])
+    group = owner * len(labels) + np.where(is_linked, operator, len(names))
+    return list(
+        zip(kernels, _statistics(group[kept], round_[kept], duration[kept], numbers, labels, owners), strict=True)
+    )
+
+
+def _name_operators(kernels: list[list[Kernel]], launches: Launches, names: list[str]) -> None:
+    triples = (launches.owner * len(names) + launches.name) * len(names) + launches.operator
+    triples, counts = np.unique(triples[launches.operator != NO_OPERATOR], return_counts=True)
+    by_name = [{kernel.name: kernel for kernel in each} for each in kernels]
+    found = []
+    for triple, count in zip(triples.tolist(), counts.tolist(), strict=True):
+        group, operator = divmod(triple, len(names))
+        found.append((-count, names[operator], *divmod(group, len(names))))
+    for _, operator_name, owner, name in sorted(found):
+        by_name[owner][names[name]].operators.append(operator_name)
+
+
+def _statistics(
     group: Ints, round_: Ints, duration: Ints, numbers: Ints, names: list[str], owners: int
 ) -> list[list[Kernel]]:
     """Each benchmark's kernels, longest first. An event's `group` is its benchmark times len(names), plus its name."""

@@ -37,7 +37,7 @@ CASES = {
     "the same id, and no time passed": (["7[a,b,c]", "7[a,c]"], IN_DOUBT),
     "the same id, and fewer turns of a loop": (["7[a,b,c,b,c,b,c]", "7[a,b,c]"], IN_DOUBT),
     "the same id, and a part of a turn": (["7[a,b,c,b,c]", "7[a,b,c,b]"], PROVEN),
-    "the same id, and updated grids": (["7[a/1,b,c] |", "7[a/2,b,c] |"], "sound"),
+    "the same id, and updated grids": (["7[a/1,b,c] |", "7[a/2,b,c] |"], SOUND),
     "the same id, and the other side of a branch": (["7[a,b,d] |", "7[a,c,d] |"], SOUND),
     "other ids": (["7[a,b]", "8[a]"], SOUND),
     "other ids, and a hole": (["7[a,b,c]", "8[a,?b,c]"], IN_DOUBT),

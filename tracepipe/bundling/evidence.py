@@ -38,7 +38,8 @@ def write_exhibit(exhibit: Exhibit, options: Options) -> None:
     batch = Batch(options)
     batch.read(exhibit.provenance.job)
     observed = batch.observe()
-    member, subject, _ = next(each for each in observed.subjects if each[0].rank == exhibit.benchmark.rank)
+    wanted = exhibit.benchmark.rank, exhibit.provenance.verdict.label
+    member, subject, _ = next(each for each in observed.subjects if (each[0].rank, each[0].label) == wanted)
     shown = {
         index: number
         for index, number in enumerate(member.numbers)
@@ -82,29 +83,44 @@ def _write_traces(folder: Path, observed: Observed, member: Member, shown: dict[
     needed = np.flatnonzero(is_needed)
     needed = needed[np.argsort(rounds.round[needed], kind="stable")]
     edges = np.searchsorted(rounds.round[needed], np.arange(len(rounds.bounds)))
-    own = needed[edges[member.rounds.start] : edges[member.rounds.stop]]
-    launchers = sorted(set(table.operators.site_of(rows.operator[own]).tolist()) - {NO_OPERATOR})
-    kinds = {0: 0}
-    for read, indexes in groupby(shown, key=member.origins.__getitem__):
-        own_rounds = {member.rounds[index]: shown[index] for index in indexes}
-        parts = [np.append(needed[edges[each] : edges[each + 1]], _syncs_of(observed, each)) for each in own_rounds]
-        chosen = np.unique(np.concatenate(parts))
-        taken, marked = rows.take(chosen), read.content.marked
+    by_round = {each: needed[edges[each] : edges[each + 1]] for each in member.rounds}
+    operators = table.operators.site_of(rows.operator[np.concatenate([needed[:0], *by_round.values()])])
+    launchers, kinds = sorted(set(operators.tolist()) - {NO_OPERATOR}), {(0, ""): 0}
+    for indexes in _by_file(member, shown):
+        content, own = member.origins[indexes[0]].content, [member.rounds[index] for index in indexes]
+        chosen = np.concatenate([np.append(by_round[each], _syncs_of(observed, each)) for each in own])
+        # A call that was cut out of a graph needs the launch of that graph.
+        chosen = np.union1d(chosen, np.searchsorted(rows.launch, rows.launch[chosen]))
+        chosen = chosen[(rows.role[chosen] < Role.KERNEL) | np.isin(rounds.round[chosen], own)]
+        taken = rows.take(chosen)
         ranges = [
             ShownRound(
-                number, *_range_of(read.content, each, taken), kinds.setdefault(rounds.operators[each], len(kinds))
+                shown[at],
+                *_range_of(content, each, taken),
+                kinds.setdefault((rounds.operators[each], member.phases[at]), len(kinds)),
             )
-            for each, number in own_rounds.items()
+            for at, each in zip(indexes, own, strict=True)
         ]
-        places = np.searchsorted(list(own_rounds), rounds.round[chosen])
+        places = np.minimum(np.searchsorted(own, rounds.round[chosen]), len(own) - 1)
+        on_device = content.pieces is not None and content.pieces.on_device
         with (folder / f"round_{ranges[0].number:03}.json").open("wb") as file:
-            write_excerpt(file, table, Excerpt(taken, places, ranges, bool(marked and marked.on_device), launchers))
+            write_excerpt(file, table, Excerpt(taken, places, ranges, on_device, launchers))
+
+
+def _by_file(member: Member, shown: dict[int, int]) -> Iterator[list[int]]:
+    """Marked rounds stay together as in their file. Calls that were cut at a flush have no range, and go alone."""
+    for read, indexes in groupby(shown, key=member.origins.__getitem__):
+        if read.content.pieces and read.content.pieces.at_flushes:
+            yield from ([index] for index in indexes)
+        else:
+            yield list(indexes)
 
 
 def _range_of(content: FileRounds, round_: int, rows: Rows) -> tuple[int, int]:
-    """A marked round keeps its range, and a file that is one round gets a range over all its rows."""
-    if content.marked:
-        return content.marked.ranges[round_ - content.rounds.start]
+    """A marked round keeps its range, and any other gets a range over all its rows."""
+    if content.pieces and not content.pieces.at_flushes:
+        piece = content.pieces.rounds[round_ - content.rounds.start]
+        return piece.start, piece.end
     timed = rows.take(~rows.untimed)
     return (int(timed.start.min()), int((timed.start + timed.duration).max())) if len(timed.start) else (0, 0)
 

@@ -30,7 +30,7 @@ def public_report(analysis: Analysis, bundle_name: str) -> Report:
     return Report(
         schema_version=2,
         inputs=[bundle_name],
-        options=Options(ignore=analysis.options.ignore),
+        options=Options(ignore=analysis.options.ignore, metric=analysis.options.metric),
         benchmarks=[structs.replace(each, name=masked(each.name)) for each in analysis.report.benchmarks],
         finding_list=[
             structs.replace(each, benchmark=each.benchmark and masked(each.benchmark), message=masked(each.message))

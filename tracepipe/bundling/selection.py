@@ -22,7 +22,7 @@ def gather_evidence(original: Analysis, report: Report, folder: Path) -> list[st
     exhibits = _exhibits(original, report, findings, folder)
     for exhibit in exhibits:
         write_exhibit(exhibit, original.options)
-    with analysis([str(folder)], Options()) as again:
+    with analysis([str(folder)], Options(metric=original.options.metric)) as again:
         found = _by_benchmark(again.report)
     names = dict.fromkeys(each.benchmark.name for each in exhibits)
     return [name for name in names if _gist(found[name]) != _gist(findings[name])]

@@ -15,7 +15,10 @@ def analyze(
     log_pattern: options.LogPattern = None,
     round_marker: options.RoundMarker = None,
     ignore: options.Ignore = None,
+    metric: options.Metric = "busy",
+    whole_files: options.WholeFiles = False,
     format_: options.Format = "text",
+    group_by: options.GroupBy = "kernel",
     out: options.Out = None,
     bundle: Annotated[
         str | None, Option(metavar="ZIP", help="Also write the reports and their evidence, fit for a public ticket.")
@@ -38,10 +41,12 @@ def analyze(
             log_pattern=log_pattern,
             round_marker=round_marker,
             ignore=ignore or (),
+            metric=metric,
+            whole_files=whole_files,
             out=out,
             bundle=bundle,
             jobs=jobs,
             scheduler=scheduler,
             progress=progress,
         )
-    finish(report, format_, fail_on)
+    finish(report, format_, fail_on, group_by)

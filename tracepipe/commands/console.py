@@ -39,11 +39,13 @@ def working() -> Iterator[Callable[[int, int], None]]:
     gc.freeze()  # spares the collection that Python runs on exit
 
 
-def finish(result: "Result", format_: str, fail_on: FailOn) -> NoReturn:
+def finish(result: "Result", format_: str, fail_on: FailOn, group_by: str = "kernel") -> NoReturn:
     from tracepipe.reports.formats import render
 
     color = sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-    text = render(result, format_, width=min(shutil.get_terminal_size().columns, _WIDEST), color=color)
+    text = render(
+        result, format_, width=min(shutil.get_terminal_size().columns, _WIDEST), color=color, group_by=group_by
+    )
     try:
         sys.stdout.buffer.write(text.encode())
         sys.stdout.flush()

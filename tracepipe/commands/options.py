@@ -19,6 +19,12 @@ RoundMarker = Annotated[
 Ignore = Annotated[
     list[str] | None, Option(metavar="REGEX", help="Kernels that add no time, such as an L2 flush. May be repeated.")
 ]
+Metric = Annotated[
+    Literal["busy", "sum", "span"],
+    Option(help="A round's time: how long the device worked, the sum of its kernels, or first start to last end."),
+]
+WholeFiles = Annotated[bool, Option("--whole-files", help="Keep each file as one round: cut at no mark and no flush.")]
+GroupBy = Annotated[Literal["kernel", "operator"], Option(help="What the printed tables split the time by.")]
 Jobs = Annotated[int | None, Option(metavar="N", help="The most processes to use. Default: the usable CPUs.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on the workers of this Dask scheduler.")]
 Out = Annotated[str | None, Option(metavar="DIR", help="Also write JSON, Markdown, HTML, JUnit and CSV reports here.")]

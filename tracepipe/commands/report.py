@@ -11,6 +11,7 @@ from tracepipe.commands.console import finish
 def report(
     path: Annotated[str, Argument(metavar="REPORT", help="A report.json that analyze wrote.")],
     format_: options.Format = "text",
+    group_by: options.GroupBy = "kernel",
     out: options.Out = None,
     fail_on: options.Gate = "never",
 ) -> None:
@@ -21,4 +22,4 @@ def report(
     saved = load_report(path)
     if out is not None:
         ReportFolder(out, inputs=[path]).write(saved)
-    finish(saved, format_, fail_on)
+    finish(saved, format_, fail_on, group_by)

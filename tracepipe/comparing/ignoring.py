@@ -1,38 +1,41 @@
-"""`--ignore` for a report that was made without it."""
+"""Brings a saved report to the terms of a comparison: its metric, and `--ignore`."""
 
 from collections import Counter
 from collections.abc import Sequence
 
 from msgspec import structs
 
-from tracepipe.model import Benchmark, Doubt, Report, median
-from tracepipe.options import Ignored, ignoring
+from tracepipe.metrics import retimed
+from tracepipe.model import Benchmark, Report, Round
+from tracepipe.options import Ignored, Metric, ignoring
+
+_NO_OVERLAP = 0.995
+"""Rounded timestamps let the kernels of one stream overlap by a few nanoseconds."""
 
 
-def without_ignored(report: Report, patterns: Sequence[str]) -> Report:
+def on_equal_terms(report: Report, patterns: Sequence[str], metric: Metric) -> Report:
     """Only what a comparison reads is brought up to date. A round that was not complete stays left out."""
-    if set(patterns) <= set(report.options.ignore):
-        return report
-    ignored = ignoring(patterns)
+    ignored = ignoring([] if set(patterns) <= set(report.options.ignore) else patterns)
     findings = [each for each in report.finding_list if not (each.kind == "extra" and all(map(ignored, each.kernels)))]
-    return structs.replace(
-        report, benchmarks=[_without(each, ignored) for each in report.benchmarks], finding_list=findings
-    )
+    benchmarks = [_without(each, ignored, metric) for each in report.benchmarks]
+    return structs.replace(report, benchmarks=benchmarks, finding_list=findings)
 
 
-def _without(benchmark: Benchmark, ignored: Ignored) -> Benchmark:
+def _without(benchmark: Benchmark, ignored: Ignored, metric: Metric) -> Benchmark:
+    """What ignored kernels add to the busy time is known only if nothing overlaps. If it is not, the sum is given."""
     dropped = Counter[int]()
     for kernel in benchmark.kernels:
         dropped.update(kernel.round_ns if ignored(kernel.name) else {})
-    rounds = [structs.replace(each, device_ns=each.device_ns - dropped[each.number]) for each in benchmark.rounds]
-    time_ns = median([each.device_ns for each in rounds if each.complete])
-    if doubt := benchmark.doubt:  # every reading loses what the time does
-        less = (benchmark.time_ns or 0) - (time_ns or 0)
-        doubt = Doubt(*(None if each is None else max(0, each - less) for each in (doubt.least_ns, doubt.most_ns)))
-    return structs.replace(
-        benchmark,
-        doubt=doubt,
-        rounds=rounds,
-        kernels=[kernel for kernel in benchmark.kernels if not ignored(kernel.name)],
-        time_ns=time_ns,
+    if not dropped:
+        return retimed(benchmark, metric)
+
+    def less(round_: Round) -> Round:
+        time = dropped[round_.number]
+        return structs.replace(round_, device_ns=round_.device_ns - time, busy_ns=max(0, round_.busy_ns - time))
+
+    is_known = metric == "busy" and all(
+        each.busy_ns >= _NO_OVERLAP * each.device_ns for each in benchmark.complete_rounds
     )
+    copy = retimed(benchmark, metric if is_known else "sum", list(map(less, benchmark.rounds)))
+    copy.kernels = [kernel for kernel in benchmark.kernels if not ignored(kernel.name)]
+    return copy

@@ -38,7 +38,11 @@ def kernel_changes(base: Benchmark, new: Benchmark, threshold: float) -> list[Ke
         base_ns, new_ns = (family.time_ns if family else None for family in (old, now))
         change = _change(old, now, threshold)
         changes.append(KernelChange(shown, change, base_ns, new_ns, delta, delta / whole if whole else None))
-    return changes
+    (name, rest_before), (_, rest_after) = base.beyond_kernels, new.beyond_kernels
+    if delta := rest_after - rest_before:
+        change = "same" if abs(delta) < threshold * base.time_ns else "slower" if delta > 0 else "faster"
+        changes.append(KernelChange(name, change, rest_before, rest_after, delta, delta / whole if whole else None))
+    return sorted(changes, key=lambda each: -abs(each.delta_ns))
 
 
 def _families(benchmark: Benchmark) -> dict[str, _Family]:

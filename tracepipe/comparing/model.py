@@ -5,13 +5,17 @@ from typing import Literal
 from msgspec import Struct
 
 from tracepipe.model import Finding, Severity
+from tracepipe.options import Metric
 
 Verdict = Literal["same", "faster", "slower", "inconclusive"]
 Change = Literal["added", "removed", "faster", "slower", "same"]
 
 
 class KernelChange(Struct, gc=False):
-    """A kernel's time in each side's median round. `share` is its part of the whole change, and may pass 1."""
+    """A kernel's time in each side's median round. `share` is its part of the whole change, and may pass 1.
+
+    A name in parentheses stands for overlap or idle time, so that the parts add up in every metric.
+    """
 
     name: str
     change: Change
@@ -24,7 +28,7 @@ class KernelChange(Struct, gc=False):
 class Pattern(Struct):
     """A known reason for a difference."""
 
-    kind: Literal["fell_back", "fused", "span", "flush", "environment"]
+    kind: Literal["fell_back", "fused", "span", "flush", "environment", "kinds", "metric"]
     message: str
 
 
@@ -40,6 +44,17 @@ class Side(Struct):
     in_doubt: bool = False
 
 
+class KindPair(Struct):
+    """One kind of work in both runs. The one that `decides` gives the benchmark its verdict, times and explanation."""
+
+    title: str
+    verdict: Verdict
+    ratio: float | None
+    base: Side
+    new: Side
+    decides: bool
+
+
 class Pair(Struct):
     """One benchmark in both runs. `ratio` is NEW's time over BASE's; the kernels' `delta_ns` add up to the change."""
 
@@ -53,6 +68,8 @@ class Pair(Struct):
     new: Side
     patterns: list[Pattern]
     kernels: list[KernelChange]
+    metric: Metric = "busy"
+    kinds: list[KindPair] = []
 
 
 class Comparison(Struct):
@@ -65,6 +82,7 @@ class Comparison(Struct):
     only_new: list[Side]
     base_findings: list[Finding]
     new_findings: list[Finding]
+    metric: Metric = "busy"
 
     @property
     def severity(self) -> Severity | None:

@@ -33,7 +33,7 @@ def find_patterns(pair: Pair, base: Benchmark, new: Benchmark, threshold: float)
         )
     for side, benchmark, lone in (("BASE", base, removed), ("NEW", new, added)):
         yield from _flush(side, benchmark, lone)
-    if pair.ratio is not None and abs(pair.ratio - 1) < threshold:
+    if pair.metric != "span" and pair.ratio is not None and abs(pair.ratio - 1) < threshold:
         yield from _span(pair.base.span_ns or 0, pair.new.span_ns or 0)
     yield from _environment(base, new)
 

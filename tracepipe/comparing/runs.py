@@ -3,19 +3,18 @@
 import posixpath
 from collections.abc import Callable, Iterator
 
-from tracepipe.comparing.kernels import kernel_changes
-from tracepipe.comparing.model import Comparison, Pair, Side
-from tracepipe.comparing.patterns import find_patterns
-from tracepipe.comparing.verdict import judge_benchmarks
-from tracepipe.model import Benchmark, Report, median
+from tracepipe.comparing.model import Comparison
+from tracepipe.comparing.pairs import compare_benchmarks, note_fallback, side_of
+from tracepipe.model import Benchmark, Report
+from tracepipe.options import Metric
 
 
-def compare_runs(base: Report, new: Report, threshold: float) -> Comparison:
+def compare_runs(base: Report, new: Report, threshold: float, metric: Metric) -> Comparison:
     partners = max(_pairings(base, new), key=len)
     taken = {id(each) for pair in partners for each in pair}
-    only_base, only_new = ([_side(each) for each in run.benchmarks if id(each) not in taken] for run in (base, new))
-    pairs = [_pair(before, after, threshold) for before, after in partners]
-    return Comparison(1, threshold, pairs, only_base, only_new, base.finding_list, new.finding_list)
+    only_base, only_new = ([side_of(each) for each in run.benchmarks if id(each) not in taken] for run in (base, new))
+    pairs = [note_fallback(compare_benchmarks(before, after, threshold), metric) for before, after in partners]
+    return Comparison(1, threshold, pairs, only_base, only_new, base.finding_list, new.finding_list, metric)
 
 
 def _pairings(base: Report, new: Report) -> Iterator[list[tuple[Benchmark, Benchmark]]]:
@@ -35,24 +34,3 @@ def _pairings(base: Report, new: Report) -> Iterator[list[tuple[Benchmark, Bench
 def _top_folder(run: Report) -> str:
     shared = posixpath.commonprefix([each.name.partition("[")[0] for each in run.benchmarks])
     return shared[: shared.rfind("/") + 1]
-
-
-def _pair(base: Benchmark, new: Benchmark, threshold: float) -> Pair:
-    judgement = judge_benchmarks(base, new, threshold)
-    pair = Pair(new.name, new.rank, *judgement, _side(base), _side(new), [], kernel_changes(base, new, threshold))
-    pair.patterns = list(find_patterns(pair, base, new, threshold))
-    return pair
-
-
-def _side(benchmark: Benchmark) -> Side:
-    complete = benchmark.complete_rounds
-    span = median([each.span_ns for each in complete])
-    return Side(
-        benchmark.name,
-        benchmark.rank,
-        benchmark.time_ns,
-        span,
-        len(benchmark.rounds),
-        len(complete),
-        benchmark.doubt is not None,
-    )

@@ -3,7 +3,7 @@
 import re
 
 from tracepipe.comparing.model import Cell, VariantRow, Variants
-from tracepipe.comparing.verdict import judge_benchmarks
+from tracepipe.comparing.pairs import compare_benchmarks
 from tracepipe.errors import TracepipeError
 from tracepipe.model import Benchmark, Report
 from tracepipe.names import natural_order
@@ -54,5 +54,5 @@ def _row_name(name: dict[str, str], parameters: dict[str, str], by: str) -> str:
 def _cell(benchmark: Benchmark, baseline: Benchmark | None, threshold: float) -> Cell:
     if baseline is None or baseline is benchmark:
         return Cell(benchmark.name, benchmark.time_ns, in_doubt=benchmark.doubt is not None)
-    judgement = judge_benchmarks(baseline, benchmark, threshold)
+    judgement = compare_benchmarks(baseline, benchmark, threshold)
     return Cell(benchmark.name, benchmark.time_ns, judgement.ratio, judgement.verdict, benchmark.doubt is not None)

@@ -22,7 +22,7 @@ class Judgement(NamedTuple):
 
 
 def round_times(benchmark: Benchmark) -> list[int]:
-    return [each.device_ns for each in benchmark.complete_rounds]
+    return [each.time(benchmark.metric) for each in benchmark.complete_rounds]
 
 
 def judge_benchmarks(base: Benchmark, new: Benchmark, threshold: float) -> Judgement:

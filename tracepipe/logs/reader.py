@@ -72,6 +72,15 @@ def read_log(source: Source, formats: Sequence[LogFormat], or_plain: bool = Fals
     return log
 
 
+def in_a_row(sections: Sequence[Section]) -> Section:
+    """The sections of numbered rounds as one running log, for files that hold several rounds each."""
+    ordered = sorted(sections, key=lambda each: each.round or 0)
+    names = [each.names[ord(code)] for each in ordered for code in each.sequence]
+    names += [WILDCARD] * any(each.partial for each in ordered)
+    first = ordered[0]
+    return _sections(first.path, first.line, first.format, first.title, first.rank, [Listing(names)])[0]
+
+
 class _Stream:
     """One rank's output, test after test."""
 

@@ -93,7 +93,7 @@ def _with_early_events_settled(case: Case) -> Differences:
             kept -= 1
             relied_on.update(index for testimony in ruling.evidence for index in testimony.rounds)
         own = tuple(structs.replace(launch, origin=Origin.UNCALLED) for launch in each.early[kept:])
-        host = each.has_calls, each.operators, each.captured
+        host = each.has_calls, each.operators, each.captured, each.phase
         observations.append(observation_of(each.rounds, each.early[:kept], own + each.launches, *host) if own else each)
         if kept and ruling:
             early[observations[-1]] = ruling

@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from functools import cached_property
 
 from msgspec import Struct, structs
 
@@ -11,8 +12,10 @@ from tracepipe.matching.comparison import Known, differ_by_absences, has_news, n
 from tracepipe.matching.decision import Outcome, Ruling, decide
 from tracepipe.matching.estimates import median_durations, sound_rounds
 from tracepipe.matching.peers import Comparison, Peers
+from tracepipe.model import median
 from tracepipe.observing.observations import Launch, Observation, excess
 from tracepipe.observing.parts import REPLAY, Part
+from tracepipe.observing.repeats import Repeats
 from tracepipe.options import Ignored
 from tracepipe.traces.table import Origin, Role
 from tracepipe.witnesses.suspicions import Absence, LostHead, Relation, ShortOfList, ShortOfPeer, Unanswered
@@ -65,7 +68,7 @@ class Search:
             self._hold_against_log()
         for at, gap in self._open_gaps.items():
             if (ruling := decide(Unanswered(gap), self._case)).outcome is Outcome.PROVEN:
-                self._found.append(Missing(gap, at, gap, ruling))
+                self._found.append(self._named_by_repeats(at, gap, ruling))
         if self._round in self._case.heads:
             self._ask_about_the_head()
         return sorted(self._found, key=lambda each: (each.at, each.gap is not None))
@@ -203,6 +206,20 @@ class Search:
             assert ruling is not None
             if ruling.outcome is Outcome.PROVEN or not self._context.ignored(launch.name):
                 self._found.append(Missing(launch, at if gap else positions[absence.at], gap, ruling))
+
+    def _named_by_repeats(self, at: int, gap: Launch, ruling: Ruling) -> Missing:
+        """A round that repeats one list of launches is its own peer."""
+        observation = self._observation
+        same = [each for each in self._repeats.same_as(at) if observation.launches[each].operator == gap.operator]
+        if not same or gap.call is not observation.launches[same[0]].call:
+            return Missing(gap, at, gap, ruling)
+        rounds = sound_rounds(observation, self._context.mistimed)
+        duration_ns = median(median_durations(self._case.recording, observation, rounds, same)) if rounds else None
+        return Missing(observation.launches[same[0]], at, gap, ruling, self._round, duration_ns)
+
+    @cached_property
+    def _repeats(self) -> Repeats:
+        return Repeats(self._observation)
 
     def _ask_about_the_head(self) -> None:
         """A lost head that nothing else shows is at least one launch."""

@@ -55,11 +55,11 @@ class Peers:
         self._parts = {each: split_into_parts(each) for each in observations}
         outlines, places, graphs = defaultdict(list), defaultdict(list), defaultdict(list)
         for observation, (outline, replays) in self._parts.items():
-            outlines[observation.operators].append(outline)
+            outlines[observation.kind].append(outline)
             for place, replay in replays.items():
                 places[place, observation.replays].append(replay)
                 graphs[replay.graph].append(replay)
-        self._kinds = {operators: _Group(parts) for operators, parts in outlines.items()}
+        self._kinds = {kind: _Group(parts) for kind, parts in outlines.items()}
         self._outlines = _Group(outline for outline, _ in self._parts.values())
         self._graphs = {graph: _Group(parts) for graph, parts in graphs.items()}
         self._places = {place: _Group(parts) for place, parts in places.items()}
@@ -69,11 +69,9 @@ class Peers:
         if observation not in self._parts:
             return []
         outline = self._parts[observation][0]
-        peers = [
-            Peer(each, Relation.COUNTERPART) for each in self._kinds[observation.operators].with_more_than(outline)
-        ]
+        peers = [Peer(each, Relation.COUNTERPART) for each in self._kinds[observation.kind].with_more_than(outline)]
         others = self._outlines.with_more_than(outline) if observation.gaps else []
-        peers += [Peer(each, Relation.ALIKE) for each in others if each.observation.operators != observation.operators]
+        peers += [Peer(each, Relation.ALIKE) for each in others if each.observation.kind != observation.kind]
         return [Comparison(outline, peers)] if peers else []
 
     def of_replays(self, observation: Observation, has_holes: bool) -> list[Comparison]:

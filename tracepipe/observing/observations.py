@@ -39,7 +39,8 @@ class Observation(Struct, frozen=True, eq=False):
     """What some rounds recorded alike. `rounds` are indexes among the benchmark's rounds.
 
     `early` holds the events from before the first call, which are not among `launches`. `operators` is a hash of the
-    counts of host operators, and `captured` counts the launches during stream capture. `counts` has the recorded
+    counts of host operators, and `captured` counts the launches during stream capture. `phase` is what a harness's
+    mark calls the work, such as `decode`. `counts` has the recorded
     launches by name, and `gaps` the positions of the others.
     """
 
@@ -49,10 +50,16 @@ class Observation(Struct, frozen=True, eq=False):
     has_calls: bool
     operators: int
     captured: int
+    phase: str
     tally: Counter[Launch]
     counts: Counts
     gaps: tuple[int, ...]
     replays: int
+
+    @property
+    def kind(self) -> tuple[int, str]:
+        """What the host asked for. Only rounds of one kind are held against each other."""
+        return self.operators, self.phase
 
     @property
     def is_empty(self) -> bool:
@@ -70,6 +77,7 @@ def observation_of(
     has_calls: bool,
     operators: int,
     captured: int,
+    phase: str,
 ) -> Observation:
     tally, counts, unanswered, replays = Counter(launches), Counts(), set(), 0
     for launch, count in tally.items():
@@ -80,7 +88,7 @@ def observation_of(
         if launch.origin is Origin.FIRST_NODE or launch.call is Role.GRAPH_LAUNCH:
             replays += count
     gaps = tuple(at for at, launch in enumerate(launches) if launch in unanswered) if unanswered else ()
-    return Observation(rounds, early, launches, has_calls, operators, captured, tally, counts, gaps, replays)
+    return Observation(rounds, early, launches, has_calls, operators, captured, phase, tally, counts, gaps, replays)
 
 
 def excess(counts: Mapping[_K, int], other: Mapping[_K, int]) -> dict[_K, int]:

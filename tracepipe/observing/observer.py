@@ -1,8 +1,9 @@
 """Makes each benchmark's recording from the rounds of a whole batch."""
 
 from array import array
-from collections import defaultdict
-from itertools import takewhile
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from itertools import accumulate, takewhile
 
 import numpy as np
 from msgspec import structs
@@ -35,33 +36,43 @@ class Observer:
 
     def observe(self, member: Member) -> Recording:
         own, bounds = member.rounds, self._rounds.bounds
-        rows = slice(bounds[own.start], bounds[own.stop])
+        firsts = {read.content.rounds.start: read for read in member.files}
+        opening = {index: firsts[round_] for index, round_ in enumerate(own) if round_ in firsts}
+        rows = self._rows_of(own)
+        is_cut = any(read.content.pieces for read in member.files)
         return Recording(
             numbers=member.numbers,
             observations=self._observations(member),
             names=self._names,
             events=Events(*(column[rows] for column in structs.astuple(self._events))),
-            bounds=[bound - rows.start for bound in bounds[own.start : own.stop + 1]],
-            opening=frozenset(read.content.rounds.start - own.start for read in member.files),
-            synchronised=self._synchronised[own.start : own.stop],
-            syncs=self._syncs[own.start : own.stop],
+            bounds=list(accumulate([bounds[each + 1] - bounds[each] for each in own], initial=0)),
+            opening=frozenset(opening),
+            synchronised=[self._synchronised[each] for each in own],
+            syncs=[self._syncs[each] for each in own],
             mistimed=[
-                structs.replace(each, round=round_ - own.start)
-                for round_ in (own if self._mistimed else ())
+                structs.replace(each, round=index)
+                for index, round_ in enumerate(own if self._mistimed else ())
                 for each in self._mistimed.get(round_, ())
             ],
-            sessions=[self._session(read, own.start) for read in member.files if self._may_lose_its_head(read)],
+            sessions=[self._session(member, at) for at, read in opening.items() if self._may_lose_its_head(read)],
             is_cuda=self._foreign_rounds.isdisjoint(own),
-            between_rounds=frozenset(
-                name for read in member.files if read.content.marked for name in self._between(read)
-            ),
+            between_rounds=self._between(rows) if is_cut else frozenset(),
+            set_apart=self._set_apart(member) if is_cut else {},
+            is_renumbered=is_cut and not member.has_stated_numbers,
         )
+
+    def _rows_of(self, rounds: list[int]) -> slice | Ints:
+        """The rounds' places among the batch's events. They lie side by side unless ranks or labels alternate."""
+        bounds = self._rounds.bounds
+        if not rounds or rounds[-1] - rounds[0] == len(rounds) - 1:
+            return slice(bounds[rounds[0]], bounds[rounds[-1] + 1]) if rounds else slice(0)
+        return np.concatenate([np.arange(bounds[each], bounds[each + 1]) for each in rounds])
 
     def _observations(self, member: Member) -> tuple[Observation, ...]:
         rounds, alike = self._rounds, defaultdict(list)
-        for index, (round_, read) in enumerate(zip(member.rounds, member.origins, strict=True)):
+        for index, (round_, read, phase) in enumerate(zip(member.rounds, member.origins, member.phases, strict=True)):
             if not (read.trace.damage and read.trace.spoiled):
-                host = read.content.has_calls, rounds.operators[round_], rounds.captured[round_]
+                host = read.content.has_calls, rounds.operators[round_], rounds.captured[round_], phase
                 alike[rounds.signatures[round_], host].append(index)
         observations = []
         for (signature, host), indexes in alike.items():
@@ -78,14 +89,27 @@ class Observer:
             self._launches[code] = Launch(site.kernel, origin, site.call, site.grid, site.graph, launcher)
         return tuple(map(self._launches.__getitem__, codes))
 
-    def _between(self, read: ReadFile) -> set[str]:
-        table, content = self._rounds.table, read.content
-        rows = self._rounds.events[self._rounds.bounds[content.rounds.start] : self._rounds.bounds[content.rounds.stop]]
-        if not content.outside_events or not len(rows):
-            return set()
-        span = slice(rows.min(), rows.max())
-        is_between = (self._rounds.round[span] == OUTSIDE) & (table.rows.role[span] >= Role.KERNEL)
-        return {table.sites[site].name for site in set(table.rows.site[span][is_between].tolist())}
+    def _between(self, places: slice | Ints) -> frozenset[str]:
+        """The kernels that were launched between two of these events of one trace, and are not among them."""
+        table, own = self._rounds.table, np.sort(self._rounds.events[places])
+        if not len(own):
+            return frozenset()
+        others = np.setdiff1d(np.arange(own[0], own[-1]), own, assume_unique=True)
+        others = others[table.rows.role[others] >= Role.KERNEL]
+        following = np.searchsorted(own, others)
+        others = others[table.rows.trace[own[following]] == table.rows.trace[own[following - 1]]]
+        return frozenset(table.sites[site].name for site in np.unique(table.rows.site[others]).tolist())
+
+    def _set_apart(self, member: Member) -> dict[str, int]:
+        """The time of each kernel that was set apart, for one round."""
+        table, totals = self._rounds.table, Counter[str]()
+        for read in member.files:
+            span = slice(*np.searchsorted(table.rows.trace, [read.content.trace, read.content.trace + 1]))
+            apart = table.rows.take(span).take(self._rounds.set_apart[span])
+            for site, duration in zip(apart.site.tolist(), apart.duration.tolist(), strict=True):
+                totals[table.sites[site].name] += duration
+        rounds = sum(len(read.content.rounds) for read in member.files)
+        return {name: round(total / rounds) for name, total in totals.most_common()}
 
     def _may_lose_its_head(self, read: ReadFile) -> bool:
         """Work before the first marked round would take the loss, and so would that of an unreadable stretch."""
@@ -96,7 +120,8 @@ class Observer:
             row += 1
         return row < len(origin) and self._rounds.round[row] == read.content.rounds.start
 
-    def _session(self, read: ReadFile, first_round: int) -> Session:
+    def _session(self, member: Member, first: int) -> Session:
+        read = member.origins[first]
         table, content = self._rounds.table, read.content
         row = content.first_row
         while table.rows.role[row] >= Role.KERNEL:
@@ -105,7 +130,7 @@ class Observer:
         is_scheduled = any(marker.is_profiler_step for marker in read.trace.markers)
         process = read.file.source.input, table.sites[table.rows.site[row]].process, read.trace.metadata, is_scheduled
         first_id = int(table.rows.take(slice(row, row + 1)).correlation[0])
-        rounds = range(content.rounds.start - first_round, content.rounds.stop - first_round)
+        rounds = range(first, bisect_left(member.rounds, content.rounds.stop))
         return Session(process, int(table.rows.start[row]), first_id, rounds)
 
 

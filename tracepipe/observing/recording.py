@@ -72,7 +72,8 @@ class Recording(Struct, frozen=True, kw_only=True, dict=True):
     A round of a file that could not be read whole is in no observation: what could not be read must not pass for what
     the profiler lost. `opening` holds the rounds that open a trace, and `synchronised` says of each round whether a
     synchronise followed its last launch. `is_cuda` is false if the calls are those of ROCm or XPU.
-    `between_rounds` names the kernels that were launched between two marked rounds.
+    `between_rounds` names the kernels that were launched between two rounds, and `set_apart` has the time that each
+    flush or the like adds to a round. If `is_renumbered`, files were cut into rounds that no file or mark numbers.
     """
 
     numbers: list[int]
@@ -87,6 +88,8 @@ class Recording(Struct, frozen=True, kw_only=True, dict=True):
     sessions: list[Session]
     is_cuda: bool
     between_rounds: frozenset[str]
+    set_apart: dict[str, int]
+    is_renumbered: bool
 
     @cached_property
     def fullest(self) -> list[Observation]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct, structs
 
-from tracepipe.logs.reader import Section
+from tracepipe.logs.reader import Section, in_a_row
 from tracepipe.observing.observations import Counts, Observation
 from tracepipe.observing.recording import Recording
 from tracepipe.pairing.coding import alphabet_of
@@ -58,6 +58,9 @@ def _choose(
         fits = [fit(section, recording, observations) for section in sections if section.round is None]
         exact = [each for each in fits if each.is_plausible and not each.misfit]
         return [each.section for each in exact], exact[:1]
+    if recording.is_renumbered and (numbered := [each for each in of_rank if each.round is not None]):
+        fitting, fits = _best([in_a_row(numbered)], recording, observations, rank, is_forced)
+        return (of_rank if fitting else []), fits
     if any(section.round is not None for section in of_rank):
         fits = _fits_by_round(of_rank, recording)
         return (of_rank, fits) if is_forced or any(each.is_plausible for each in fits) else ([], [])

@@ -11,6 +11,7 @@ from tracepipe.observing.observations import Counts, Observation, excess
 from tracepipe.observing.recording import Recording
 from tracepipe.pairing.coding import Reading, Spelled, alphabet_of, is_whole_units, spelled_round, whole_times
 from tracepipe.pairing.running import RunningLog
+from tracepipe.pairing.units import period_of
 
 
 class Fit(Struct):
@@ -44,7 +45,7 @@ def fit(
     if section.round is not None:
         readings = dict.fromkeys(spelled, Reading(alphabet.sequence, True, section.grids))
     elif section.exact:
-        readings = _whole_calls(section, spelled, fullest, is_shared=taken is not None)
+        readings = _whole_calls(_one_call(section, recording), spelled, fullest, is_shared=taken is not None)
     else:
         readings, is_coherent = RunningLog(alphabet, section.grids, spelled, recording).read()
     by_round = {index: reading for each, reading in readings.items() for index in each.observation.rounds}
@@ -61,15 +62,24 @@ def _without(spelled: Spelled, taken: Counts) -> Spelled:
     return Spelled(spelled.observation, "".join(Counter(counts).elements()), counts, spelled.gaps, spelled.early)
 
 
-def _whole_calls(section: Section, spelled: list[Spelled], fullest: Spelled, is_shared: bool) -> dict[Spelled, Reading]:
+def _one_call(section: Section, recording: Recording) -> Reading:
+    """A list may hold the flush too, and the dump of a graph that holds a timing loop has all its calls."""
+    alphabet = alphabet_of(section)
+    flushes = {ord(code): None for name in recording.set_apart if (code := alphabet.code(name))}
+    if not flushes or not (calls := alphabet.sequence.translate(flushes)):
+        return Reading(alphabet.sequence, False, section.grids)
+    return Reading(calls[: period_of(calls)], False)
+
+
+def _whole_calls(call: Reading, spelled: list[Spelled], fullest: Spelled, is_shared: bool) -> dict[Spelled, Reading]:
     """The list of one call, as many times as a round has it whole, or else as many as the fullest round has."""
-    unit = alphabet_of(section).sequence
+    unit = call.sequence
     if is_shared:  # a kernel that two graphs have in common would count for both
         most = max(1, round(median_low(fullest.counts.get(code, 0) / n for code, n in Counter(unit).items())))
     else:
         most = whole_times(unit, fullest)
     times = {each: len(each.sequence) // len(unit) if is_whole_units(unit, each) else most for each in spelled}
-    readings = {n: Reading(unit * n, False, section.grids and section.grids * n) for n in set(times.values())}
+    readings = {n: Reading(unit * n, False, call.grids and list(call.grids) * n) for n in set(times.values())}
     return {each: readings[n] for each, n in times.items()}
 
 

@@ -39,8 +39,10 @@ def assemble(
         for series, offer, outcome in zip(catalogue.series, offers, outcomes, strict=True)
         for verdict in outcome.verdicts
     ]
-    names = benchmark_names([(series, verdict.benchmark.rank) for verdict, series, _ in entries], catalogue.label)
-    for name, (verdict, series, _) in zip(names, entries, strict=True):
+    ranked = {(id(series), verdict.benchmark.rank): (series, verdict.benchmark.rank) for verdict, series, _ in entries}
+    names = dict(zip(ranked, benchmark_names(list(ranked.values()), catalogue.label), strict=True))
+    for verdict, series, _ in entries:
+        name = "/".join(filter(None, [names[id(series), verdict.benchmark.rank], verdict.label]))
         verdict.benchmark.name = name
         for finding in verdict.findings:
             finding.benchmark, finding.rank = name, verdict.benchmark.rank

@@ -1,27 +1,29 @@
 """The work of one process: some series, from their bytes to their entries in the report."""
 
-import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 from msgspec import Struct
 
-from tracepipe.catalogue.members import Member, ReadFile, by_rank, is_round, members_of
+from tracepipe.catalogue.members import Member, ReadFile, is_round, members_of
 from tracepipe.catalogue.series import RoundFile, Series
 from tracepipe.manifest import Head
 from tracepipe.model import SkippedFile, TraceFile
+from tracepipe.observing.listing import list_events
 from tracepipe.observing.observer import Observer
 from tracepipe.observing.recording import Session
 from tracepipe.observing.sessions import Start, read_starts, settle_heads
-from tracepipe.options import DEFAULT_ROUND_MARKER, Options, ignoring
+from tracepipe.options import ListingOptions, Options
 from tracepipe.pairing.choice import pair
 from tracepipe.pairing.lists import paired_log
 from tracepipe.pairing.offers import Offer
 from tracepipe.traces.joining import tabulate
 from tracepipe.traces.kineto.collector import KinetoTrace, SiteIndex
 from tracepipe.traces.kineto.columns import read_columns
+from tracepipe.traces.kineto.processes import split_by_process
 from tracepipe.traces.kineto.reader import read_trace
+from tracepipe.traces.marks import marker_pattern
 from tracepipe.traces.rounds import Rounds, cut_rounds
 from tracepipe.traces.syncs import Overruns, Syncs, measure_syncs
 from tracepipe.verdicts.batch import Verdict, judge_all
@@ -60,7 +62,7 @@ class Batch:
 
     def __init__(self, options: Options) -> None:
         self.sites = SiteIndex()
-        self.marker = re.compile(options.round_marker or DEFAULT_ROUND_MARKER)
+        self.marker = marker_pattern(options.round_marker, options.whole_files)
         self.rows = 0
         self._options = options
         self._read: list[tuple[Job, list[tuple[RoundFile, KinetoTrace]], Outcome]] = []
@@ -73,12 +75,14 @@ class Batch:
         files, outcome = [], Outcome()
         for file, trace in zip(finished_files(job[0]), traces, strict=True):
             if is_round(file, trace):
-                files.append((file, trace))
+                for part in split_by_process(trace):
+                    part.may_hold_loops = not (self._options.whole_files or job[0].selection)  # a bundle is cut already
+                    files.append((file, part))
                 self.rows += len(trace.site) + 1
             else:
                 reason = trace.damage[0].problem if trace.damage else "JSON that is no trace"
                 outcome.skipped.append(SkippedFile(file.source.path, reason))
-        self._read.append((job, by_rank(files), outcome))
+        self._read.append((job, files, outcome))
 
     def observe(self) -> Observed:
         """Cuts the rounds, and pairs each benchmark with its logs."""
@@ -89,13 +93,17 @@ class Batch:
         observer, contents = Observer(rounds, observed.syncs, observed.overruns), iter(rounds.files)
         for (series, offer), files, outcome in self._read:
             read = [ReadFile(file, trace, next(contents)) for file, trace in files]
-            outcome.traces = [TraceFile(e.file.source.path, e.content.events, e.content.device_ns) for e in read]
+            outcome.traces = _totals(read)
             for member in members_of(series, read):
                 recording = observer.observe(member)
                 pairing = pair(offer, recording, member.rank)
                 outcome.paired |= pairing.paired
                 log = paired_log(pairing.fits, recording, series.selection)
-                observed.subjects.append((member, Subject(profile_of(member), recording, log), outcome))
+                owned = [each.content.trace for each in member.files if member.is_first]
+                listing = (
+                    list_events(rounds, member.rounds, owned) if isinstance(self._options, ListingOptions) else None
+                )
+                observed.subjects.append((member, Subject(profile_of(member), recording, log, listing), outcome))
         return observed
 
     def finish(self) -> list[Outcome]:
@@ -135,9 +143,19 @@ def judge_waiting(outcomes: Sequence[Outcome], options: Options) -> None:
 
 
 def _judge(subjects: list[tuple[Subject, Outcome]], heads: Mapping[Session, Head], options: Options) -> None:
-    verdicts = judge_all([subject for subject, _ in subjects], heads, ignoring(options.ignore))
+    verdicts = judge_all([subject for subject, _ in subjects], heads, options)
     for (_, outcome), verdict in zip(subjects, verdicts, strict=True):
         outcome.verdicts.append(verdict)
+
+
+def _totals(files: list[ReadFile]) -> list[TraceFile]:
+    """The processes of a merged file are one entry."""
+    totals: dict[str, TraceFile] = {}
+    for each in files:
+        total = totals.setdefault(each.file.source.path, TraceFile(each.file.source.path, 0, 0))
+        total.device_events += each.content.events
+        total.device_ns += each.content.device_ns
+    return list(totals.values())
 
 
 def finished_files(series: Series) -> list[RoundFile]:

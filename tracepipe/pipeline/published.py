@@ -13,7 +13,8 @@ from tracepipe.pipeline.batch import Outcome
 def add_published(catalogue: Catalogue, titles: TitleIndex, outcomes: list[Outcome]) -> None:
     for index, published in _by_series(catalogue, titles).items():
         for verdict in outcomes[index].verdicts:
-            _add(verdict.benchmark, published)
+            if not verdict.benchmark.cut:  # a published time is that of a whole call of the test
+                _add(verdict.benchmark, published)
 
 
 def _by_series(catalogue: Catalogue, titles: TitleIndex) -> dict[int, Published]:

@@ -1,7 +1,6 @@
 """What a session launched, to tell another benchmark from another round of the same one that lost kernels."""
 
 import math
-import re
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from pathlib import Path
@@ -11,11 +10,11 @@ from msgspec import Struct
 from torch._C._autograd import DeviceType
 
 from tracepipe.files.discovery import single_file
-from tracepipe.options import DEFAULT_ROUND_MARKER
 from tracepipe.traces.joining import tabulate
 from tracepipe.traces.kineto.collector import SiteIndex
 from tracepipe.traces.kineto.columns import read_columns
 from tracepipe.traces.kineto.reader import read_trace
+from tracepipe.traces.marks import KNOWN_MARKS
 from tracepipe.traces.table import Origin, Role
 
 Tally = Counter[Hashable]
@@ -71,7 +70,7 @@ def read_work(
 ) -> Work:
     """From a stopped session and its exported trace; only the first has the shapes, only the second the grids."""
     sites = SiteIndex()
-    trace = read_trace(single_file(str(path)), sites, re.compile(DEFAULT_ROUND_MARKER))
+    trace = read_trace(single_file(str(path)), sites, KNOWN_MARKS)
     table = tabulate(read_columns([trace], sites), 1)
     rows = table.rows
     launched = rows.site[(rows.role >= Role.KERNEL) & (rows.origin != Origin.EARLY)].tolist()

@@ -3,11 +3,13 @@
 from collections.abc import Iterator, Sequence
 
 from tracepipe.model import Benchmark, Excerpt, Interval, Report
-from tracepipe.prose import counted, duration, listed, percent
+from tracepipe.prose import capitalized, counted, duration, listed, percent
 from tracepipe.reports import wording
 from tracepipe.reports.document import Block, Column, Command, Heading, Note, Row, Table, first
 
 _TOP_KERNELS = 6
+_TOP_KINDS = 4
+_VISIBLE_SHARE = 0.001
 _KERNEL_TABLES = 4
 _RANK_COLUMNS = 4
 _EXCERPTS = 3
@@ -64,22 +66,16 @@ def _overview(troubled: list[list[Benchmark]], calm: list[list[Benchmark]], most
     is_folded = sum(map(len, troubled + calm)) > most and len(calm) > 1
     shown, rest = first([each for ranks in troubled + calm * (not is_folded) for each in ranks], most, "row")
     has_ranks = any(each.rank is not None for each in shown)
-    columns = [Column("Benchmark", "name"), *[Column("Rank")] * has_ranks, Column("Status", "status"), Column("Time")]
-    rows = [
-        Row(
-            [
-                "" if index and shown[index - 1].name == each.name else each.name,
-                *["" if each.rank is None else str(each.rank)] * has_ranks,
-                each.status,
-                duration(each.time_ns),
-                wording.basis(each),
-                wording.witnesses(each),
-            ],
-            wording.STATUS_TONES[each.status],
-            wording.remarks(each),
-        )
-        for index, each in enumerate(shown)
-    ]
+    columns = [Column("Benchmark", "name"), *[Column("Rank")] * has_ranks, Column("Status", "status")]
+    columns.append(Column(wording.time_title(shown)))
+    rows = []
+    for index, each in enumerate(shown):
+        name = "" if index and shown[index - 1].name == each.name else each.name
+        rank = ["" if each.rank is None else str(each.rank)] * has_ranks
+        cells = [name, *rank, each.status, duration(each.time_ns), wording.basis(each), wording.witnesses(each)]
+        rows.append(Row(cells, wording.STATUS_TONES[each.status], wording.remarks(each)))
+        for title, time, rounds in wording.kind_rows(each, _TOP_KINDS):
+            rows.append(Row([f"- {title}", *[""] * has_ranks, "", time, rounds, ""], summary=True))
     if rows:
         yield Table([*columns, Column("Rests on", "text"), Column("Checked by", "text")], rows)
     yield from rest
@@ -88,28 +84,29 @@ def _overview(troubled: list[list[Benchmark]], calm: list[list[Benchmark]], most
 
 
 def _kernels(benchmark: Benchmark) -> Iterator[Block]:
-    """Without a complete round, a table would show a short time as if it were whole."""
-    rounds, kernels = len(benchmark.complete_rounds), benchmark.kernels
-    if not (rounds and kernels):
+    """The rows add up to the benchmark's time. Without a complete round, they would show a short time as whole."""
+    times = benchmark.kernel_times
+    kernels = sorted((each for each in benchmark.kernels if times.get(each.name)), key=lambda each: -times[each.name])
+    if not kernels:
         return
+    noun, total = "operator" if benchmark.kernels is benchmark.operators else "kernel", sum(times.values())
     groups = [(each.name, [each]) for each in kernels[:_TOP_KERNELS]]
     if rest := kernels[_TOP_KERNELS:]:
-        groups.append((rest[0].name if len(rest) == 1 else f"{len(rest):,} other kernels", rest))
-    rows = [
-        Row(
-            [
-                name,
-                f"{sum(each.count for each in group) / rounds:,.1f}".removesuffix(".0"),
-                duration(sum(each.total_ns for each in group) / rounds),
-                percent(sum(each.share for each in group)),
-            ],
-            summary=len(group) > 1,
-        )
-        for name, group in groups
-    ]
-    scope = "" if rounds == 1 else f" (in a round, mean of {rounds:,})"
-    yield Heading(f"Kernels of {wording.label(benchmark.name, benchmark.rank)}")
-    yield Table([Column("Kernel" + scope, "kernel"), Column("Launches"), Column("Time"), Column("Share")], rows)
+        groups.append((rest[0].name if len(rest) == 1 else f"{len(rest):,} other {noun}s", rest))
+    rows = []
+    for name, group in groups:
+        launches = f"{sum(each.count / len(each.round_ns) for each in group):,.1f}".removesuffix(".0")
+        time = sum(times[each.name] for each in group)
+        rows.append(Row([name, launches, duration(time), percent(time / total)], summary=len(group) > 1))
+    name, beyond = benchmark.beyond_kernels
+    if abs(beyond) >= _VISIBLE_SHARE * total:
+        rows.append(Row([name, "", duration(beyond, signed=True), ""], summary=True))
+    title = capitalized(noun) + " (in the median round)" * (len(benchmark.complete_rounds) > 1)
+    yield Heading(f"{capitalized(noun)}s of {wording.label(benchmark.name, benchmark.rank)}")
+    yield Table(
+        [Column(title, "kernel" if noun == "kernel" else "name"), Column("Launches"), Column("Time"), Column("Share")],
+        rows,
+    )
 
 
 def _kernels_by_rank(ranks: Sequence[Benchmark]) -> Iterator[Block]:
@@ -123,5 +120,8 @@ def _kernels_by_rank(ranks: Sequence[Benchmark]) -> Iterator[Block]:
     if rest := names[_TOP_KERNELS:]:
         totals = (duration(sum(each.get(name, 0) for name in rest)) for each in times)
         rows.append(Row([counted(len(rest), "other kernel"), *totals], summary=True))
+    beyond = [each.beyond_kernels for each in ranks]
+    if any(abs(time) >= _VISIBLE_SHARE * (each.time_ns or 1) for each, (_, time) in zip(ranks, beyond, strict=True)):
+        rows.append(Row([beyond[0][0], *(duration(time, signed=True) for _, time in beyond)], summary=True))
     yield Heading(f"Kernels of {ranks[0].name}{scope}, in the median round")
     yield Table([Column("Kernel", "kernel"), *(Column(f"Rank {each.rank}") for each in ranks)], rows)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from tracepipe.comparing.model import Cell, Comparison, Pair, Variants, Verdict
-from tracepipe.model import Finding
+from tracepipe.model import BEYOND_KERNELS, Finding
 from tracepipe.prose import counted, duration, listed
 from tracepipe.reports import wording
 from tracepipe.reports.document import Block, Column, Heading, Headline, Note, Row, Table, Tone, first
@@ -24,7 +24,7 @@ def comparison_outline(comparison: Comparison, for_ticket: bool) -> Iterator[Blo
             Column("Verdict", "status"),
             *map(Column, ["Base", "New", "Ratio", "p"]),
         ]
-        yield Table(columns, list(map(_pair_row, shown)))
+        yield Table(columns, [row for pair in shown for row in _pair_rows(pair)])
     yield from rest
     for side, lone in (("BASE", comparison.only_base), ("NEW", comparison.only_new)):
         if lone:
@@ -68,11 +68,16 @@ def _headline(comparison: Comparison) -> Headline:
         f"{facts}, at a threshold of {comparison.threshold * 100:g}%"
         + f"; {counted(errors, 'error')} in NEW" * bool(errors)
     )
-    return wording.headline(comparison.severity, text + ".")
+    return wording.headline(
+        comparison.severity, text + f"; times are the {comparison.metric}" * (comparison.metric != "busy") + "."
+    )
 
 
-def _pair_row(pair: Pair) -> Row:
-    ratio = "-" if pair.ratio is None else f"{pair.ratio:.3f}x"
+def _ratio(ratio: float | None) -> str:
+    return "-" if ratio is None else f"{ratio:.3f}x"
+
+
+def _pair_rows(pair: Pair) -> Iterator[Row]:
     p_value = "-" if pair.p_value is None else "under 0.001" if pair.p_value < 0.001 else f"{pair.p_value:.3f}"
     cells = [
         wording.label(pair.name, pair.rank),
@@ -80,12 +85,16 @@ def _pair_row(pair: Pair) -> Row:
         *(_time(each.time_ns, each.in_doubt) for each in (pair.base, pair.new)),
     ]
     note = pair.reason if pair.verdict == "inconclusive" else ""
-    return Row([*cells, ratio, p_value], _TONES[pair.verdict], note)
+    yield Row([*cells, _ratio(pair.ratio), p_value], _TONES[pair.verdict], note)
+    for kind in pair.kinds:
+        times = (duration(each.time_ns) for each in (kind.base, kind.new))
+        yield Row([f"- {kind.title}", kind.verdict, *times, _ratio(kind.ratio), ""], summary=True)
 
 
 def _explanation(pair: Pair) -> Iterator[Block]:
     change = f": {duration(sum(each.delta_ns for each in pair.kernels), signed=True)}" if pair.kernels else ""
-    yield Heading(f"What changed in {wording.label(pair.name, pair.rank)}{change}")
+    kind = "".join(f" ({each.title})" for each in pair.kinds if each.decides)
+    yield Heading(f"What changed in {wording.label(pair.name, pair.rank)}{kind}{change}")
     yield from (Note(pattern.message) for pattern in pair.patterns)
     rows = [
         Row(
@@ -95,7 +104,8 @@ def _explanation(pair: Pair) -> Iterator[Block]:
                 duration(each.base_ns),
                 duration(each.new_ns),
                 duration(each.delta_ns, signed=True),
-            ]
+            ],
+            summary=each.name in BEYOND_KERNELS.values(),
         )
         for each in pair.kernels[:_TOP_KERNELS]
     ]

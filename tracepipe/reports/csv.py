@@ -13,7 +13,7 @@ def render_rounds(report: Report) -> str:
 
 
 def render_kernels(report: Report) -> str:
-    return _csv(report.kernels)
+    return _csv(report.kernels.with_columns(pl.col("operators").list.join("; ")))
 
 
 def _csv(frame: pl.DataFrame) -> str:

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from tracepipe.metrics import estimate
 from tracepipe.model import Benchmark, Excerpt, Fault, Interval, Round, Slot
 
 _MOST_ROUNDS = 40
@@ -55,7 +56,8 @@ def grid(benchmark: Benchmark) -> Grid:
     shown = sorted(faulty + sound[: _MOST_ROUNDS - len(faulty)], key=lambda each: each.number)
     launches = max(benchmark.launches, 1)
     cell = 100 / launches
-    longest = max((max(each.device_ns, each.corrected_ns or 0) for each in shown), default=0) or 1
+    lengths = {each.number: (each.time(benchmark.metric), estimate(each, benchmark.metric) or 0) for each in shown}
+    longest = max(map(max, lengths.values()), default=0) or 1
 
     def strip(round_: Round) -> Strip:
         width = max(cell, _THINNEST)
@@ -63,7 +65,7 @@ def grid(benchmark: Benchmark) -> Grid:
             Box(min(each.position * cell, 100 - width), width, each.kernel, each.fault, each.position, each.duration_ns)
             for each in round_.differences
         ]
-        times = (100 * time / longest for time in (round_.device_ns, round_.corrected_ns or 0))
+        times = (100 * time / longest for time in lengths[round_.number])
         return Strip(round_, min(100, (round_.events + round_.missing) * cell), boxes, *times)
 
     return Grid(list(map(strip, shown)), cell if launches <= _MOST_CELLS else 0)

@@ -31,8 +31,14 @@ FORMATS = {
 }
 
 
-def render(result: Result, format: str = "text", *, width: int = 80, color: bool = False) -> str:
-    """A report or a comparison, as `--format` prints it."""
+def render(
+    result: Result, format: str = "text", *, width: int = 80, color: bool = False, group_by: str = "kernel"
+) -> str:
+    """A report or a comparison, as `--format` prints it. JSON and HTML have the time by kernel and by operator."""
+    if group_by not in ("kernel", "operator"):
+        raise TracepipeError(f"--group-by {group_by!r} is neither kernel nor operator")
+    if group_by == "operator" and isinstance(result, Report) and format not in ("json", "html"):
+        result = _by_operator(result)
     if format == "text":
         return terminal.render(result, width, color)
     choices = [name for name, each in FORMATS.items() if each.is_for_comparisons or isinstance(result, Report)]
@@ -40,6 +46,12 @@ def render(result: Result, format: str = "text", *, width: int = 80, color: bool
         raise TracepipeError(f"the format {format!r} is none of text, {', '.join(choices)}")
     renderer: Callable[[Result], str] = resolve_name(f"tracepipe.reports.{FORMATS[format].renderer}")
     return renderer(result)
+
+
+def _by_operator(report: Report) -> Report:
+    """A benchmark that was recorded without operators keeps its kernels."""
+    benchmarks = [msgspec.structs.replace(each, kernels=each.operators or each.kernels) for each in report.benchmarks]
+    return msgspec.structs.replace(report, benchmarks=benchmarks)
 
 
 def as_json(result: Result) -> str:

@@ -8,6 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from tracepipe import prose
+from tracepipe.metrics import estimate
 from tracepipe.model import Report
 from tracepipe.names import clipped, short_name, short_names
 from tracepipe.reports import drawings, wording
@@ -80,7 +81,12 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.globals |= {"wording": wording, "drawings": drawings, "excerpt_table": excerpt_table}
+    environment.globals |= {
+        "wording": wording,
+        "drawings": drawings,
+        "excerpt_table": excerpt_table,
+        "estimate": estimate,
+    }
     functions = (prose.duration, prose.percent, prose.counted, short_name, short_names, clipped)
     environment.filters |= {function.__name__: function for function in functions}
     return environment

@@ -16,6 +16,10 @@ def render(report: Report) -> str:
     suite = SubElement(root, "testsuite", name="tracepipe", errors="0")
     for each in report.benchmarks:
         case = _case(suite, wording.label(each.name, each.rank), findings.pop((each.name, each.rank), []))
+        if remarks := wording.remarks(each):
+            output = case.find("system-out")
+            output = SubElement(case, "system-out") if output is None else output
+            output.text = "\n".join(filter(None, [output.text, printable(remarks)]))
         if each.time_ns is not None:
             case.set("time", f"{each.time_ns / 1e9:.9f}")
         if each.status == "doubtful":

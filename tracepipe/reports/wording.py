@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from msgspec import structs
 
 from tracepipe.model import SEVERITIES, Benchmark, Finding, Report, Severity, Status
+from tracepipe.names import short_names
 from tracepipe.prose import counted, duration, listed, percent
 from tracepipe.reports.document import Headline, Item, Tone
 
@@ -19,6 +20,10 @@ STATUS_TONES: dict[Status, Tone] = {
 }
 SEVERITY_TONES: dict[Severity, Tone] = {"error": "bad", "warning": "warn", "info": "plain"}
 _NEEDING_A_LOOK = ("faulty", "doubtful", "unchecked")
+SPREAD_RATIO = 1.2
+"""The rounds of steady work stay within a few percent of each other."""
+OVERLAP_RATIO = 1.05
+_USUAL_MARKS = ("round N", "ProfilerStep#N", "--round-marker")
 _VERSIONS = {"gpu": "GPU", "cuda": "CUDA", "driver": "driver", "cupti": "CUPTI", "hip": "HIP", "torch": "torch"}
 
 
@@ -111,17 +116,64 @@ def doubt(benchmark: Benchmark) -> str:
 def remarks(benchmark: Benchmark) -> str:
     """What else there is to say of a benchmark's time."""
     facts = [doubt(benchmark)] if benchmark.doubt else []
+    facts += [*_cut(benchmark), *_variation(benchmark), *_other_metrics(benchmark)]
     if benchmark.estimate_ns is not None:
         facts.append(f"an estimate is {duration(benchmark.estimate_ns)}")
     if (published := benchmark.published_ns) is not None:
-        error = published / benchmark.time_ns - 1 if benchmark.time_ns else 0
+        total = benchmark.median_in("sum")  # harnesses add up their kernels
+        error = published / total - 1 if total else 0
         gap = f", {percent(error)} {'more' if error > 0 else 'less'}" if abs(error) >= 0.005 else ""
+        gap += f" than the sum of {duration(total)}" if gap and duration(total) != duration(benchmark.time_ns) else ""
         facts.append(f"pytest-benchmark published {duration(published)}{gap}")
     for rate, unit in ((benchmark.tflops, "TFLOP/s"), (benchmark.gb_per_s, "GB/s")):
         facts += [f"{rate:,.{1 if rate >= 1 else 4}f} {unit}"] if rate else []
     if benchmark.status != "unchecked" and (unchecked := sum(each.unchecked for each in benchmark.rounds)):
         facts.append(f"nothing vouches for {unchecked:,} of {sum(each.events for each in benchmark.rounds):,} events")
     return "; ".join(facts)
+
+
+def _cut(benchmark: Benchmark) -> Iterator[str]:
+    """Numbered marks are the usual way, and need no word."""
+    if cut := benchmark.cut:
+        if cut.at_flushes:
+            yield "cut into calls at the L2 flush"
+        elif cut.marks and cut.marks not in _USUAL_MARKS:
+            yield f"the rounds are {cut.marks}"
+        if cut.set_apart:
+            shorts = short_names(cut.set_apart, 50)
+            yield "set apart: " + listed([f"{shorts[name]} ({duration(time)})" for name, time in cut.set_apart.items()])
+    if benchmark.repeats and benchmark.repeat_ns:
+        yield f"a round is the same launches {benchmark.repeats:,} times over, at {duration(benchmark.repeat_ns)} each"
+
+
+def _variation(benchmark: Benchmark) -> Iterator[str]:
+    times = [each.time(benchmark.metric) for each in benchmark.complete_rounds]
+    if len(benchmark.kinds) > 1 or (times and max(times) > SPREAD_RATIO * min(times)):
+        spread = f"{duration(min(times))} to {duration(max(times))}"
+        yield f"rounds take {spread}, and {duration(benchmark.mean_ns)} on average"
+
+
+def _other_metrics(benchmark: Benchmark) -> Iterator[str]:
+    busy, total, span = (benchmark.median_in(metric) or 0 for metric in ("busy", "sum", "span"))
+    reasons = ["kernels overlap"] * (total > OVERLAP_RATIO * busy) + ["the device is mostly idle"] * (span > 2 * busy)
+    if reasons:
+        yield f"{' and '.join(reasons)} (busy {duration(busy)}, sum {duration(total)}, span {duration(span)})"
+
+
+def kind_rows(benchmark: Benchmark, most: int) -> list[tuple[str, str, str]]:
+    """The title, time and rounds of each kind of work, if there are several. The rarest are taken together."""
+    kinds, rows = benchmark.kinds, []
+    for kind in kinds[:most] if len(kinds) > 1 else ():
+        rows.append((kind.title, duration(kind.time_ns), counted(len(kind.rounds), "round")))
+    if rest := kinds[most:]:
+        rows.append((counted(len(rest), "more kind"), "", counted(sum(len(each.rounds) for each in rest), "round")))
+    return rows
+
+
+def time_title(benchmarks: Iterable[Benchmark]) -> str:
+    """The default metric is simply the time."""
+    metric = next((each.metric for each in benchmarks), "busy")
+    return "Time" if metric == "busy" else f"Time ({metric})"
 
 
 def versions(benchmarks: Iterable[Benchmark]) -> str:
@@ -142,6 +194,8 @@ def command(report: Report) -> str:
         ("--log-pattern", options.log_pattern),
         ("--round-marker", options.round_marker),
         *(("--ignore", pattern) for pattern in options.ignore),
+        ("--metric", options.metric if options.metric != "busy" else None),
     ]
     paths = ["./" * path.startswith("-") + path for path in report.inputs]
-    return shlex.join(["tracepipe", "analyze", *paths, *(word for f, value in flags if value for word in (f, value))])
+    words = [word for flag, value in flags if value for word in (flag, value)] + ["--whole-files"] * options.whole_files
+    return shlex.join(["tracepipe", "analyze", *paths, *words])

@@ -1,12 +1,13 @@
 """Which of a file's marked ranges each row was launched in."""
 
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from tracepipe.options import DEFAULT_ROUND_MARKER
 from tracepipe.traces.arrays import Ints, Mask, nanoseconds, sums
+from tracepipe.traces.marks import Mark, families, read_marks
 from tracepipe.traces.table import NO_OPERATOR, Origin, Role, Rows
 from tracepipe.traces.trace import Marker
 
@@ -21,29 +22,34 @@ class HostWork(NamedTuple):
     first_row: int
 
 
-class Marked(NamedTuple):
-    """The ranges that are rounds, with their numbers and operators, and how many `idle` ones there were besides."""
+class Piece(NamedTuple):
+    """One round of a file, with its range if it has one, and the hash of its operators."""
 
-    ranges: list[tuple[int, int]]
-    numbers: list[int | None]
-    operators: list[int]
+    mark: Mark
+    start: int
+    end: int
+    operators: int
+
+
+class Pieces(NamedTuple):
+    """A file's rounds. `family` names their marks, if any, and `idle` counts the ranges that are no round."""
+
+    rounds: list[Piece]
+    family: str
     on_device: bool
     idle: int
+    at_flushes: bool = False
 
 
 def mark_rounds(
     markers: list[Marker], pattern: re.Pattern[str], rows: Rows, host: HostWork, has_calls: bool
-) -> tuple[Marked, Ints] | None:
+) -> tuple[Pieces, Ints] | None:
     """Also each row's index among the rounds. None if no range launched work."""
-    for candidates in _candidates(markers, pattern, has_calls):
-        starts = nanoseconds(np.array([marker.ts for marker in candidates]))
-        ends = starts + nanoseconds(np.array([marker.dur for marker in candidates]))
-        ranges = _by_launch(rows, starts, ends) if has_calls else _containing(rows.start, starts, ends)
-        if not candidates[0].on_device:
-            by_operator = (rows.origin == Origin.UNCALLED) & (rows.operator != NO_OPERATOR)
-            ranges[by_operator] = _containing(host.start[rows.operator[by_operator] - host.first_row], starts, ends)
-            if not has_calls and _device_lags(rows.take(~by_operator), ranges[~by_operator], ends):
-                continue
+    for family, candidates in _candidates(markers, pattern, has_calls):
+        starts, ends = _intervals(candidates)
+        ranges = in_ranges(candidates, rows, host, has_calls)
+        if not (has_calls or candidates[0].on_device) and _device_lags(rows, ranges, ends):
+            continue
         is_work = (rows.origin < Origin.EARLY) | ((rows.origin == Origin.GAP) & (rows.role != Role.FILL_LAUNCH))
         launched = np.bincount(ranges[is_work & (ranges != OUTSIDE)], minlength=len(starts)) > 0
         if not launched.any():
@@ -57,10 +63,25 @@ def mark_rounds(
         renumbered[used] = np.arange(len(used))
         rounds = np.where(rows.origin == Origin.EARLY, 0, renumbered[ranges])
         idle = int((~is_round[:-1]).sum())  # a last step is often opened, and not used
-        numbers = [_number(candidates[index].name, pattern) for index in used]
-        intervals = list(zip(starts[used].tolist(), ends[used].tolist(), strict=True))
-        return Marked(intervals, numbers, operators[used].tolist(), candidates[0].on_device, idle), rounds
+        marks = read_marks([candidates[index].name for index in used], family, pattern)
+        pieces = list(map(Piece, marks, starts[used].tolist(), ends[used].tolist(), operators[used].tolist()))
+        return Pieces(pieces, family, candidates[0].on_device, idle), rounds
     return None
+
+
+def in_ranges(markers: list[Marker], rows: Rows, host: HostWork, has_calls: bool) -> Ints:
+    """For each row, the range that launched it: by its call, its operator, or else by when it ran."""
+    starts, ends = _intervals(sorted(markers, key=lambda marker: marker.ts))
+    ranges = _by_launch(rows, starts, ends) if has_calls else _containing(rows.start, starts, ends)
+    if not markers[0].on_device:
+        by_operator = (rows.origin == Origin.UNCALLED) & (rows.operator != NO_OPERATOR)
+        ranges[by_operator] = _containing(host.start[rows.operator[by_operator] - host.first_row], starts, ends)
+    return ranges
+
+
+def _intervals(markers: list[Marker]) -> tuple[Ints, Ints]:
+    starts = nanoseconds(np.array([marker.ts for marker in markers]))
+    return starts, starts + nanoseconds(np.array([marker.dur for marker in markers]))
 
 
 def _should_have_launched(rows: Rows, starts: Ints, launched: Mask, operators: Ints) -> Mask:
@@ -77,20 +98,27 @@ def _should_have_launched(rows: Rows, starts: Ints, launched: Mask, operators: I
     return is_alike
 
 
-def _candidates(markers: list[Marker], pattern: re.Pattern[str], has_calls: bool) -> list[list[Marker]]:
-    """Sets of ranges that do not overlap, best first: the user's own `round N` before the profiler's steps."""
-    kinds: dict[tuple[bool, bool], list[Marker]] = {}
-    for marker in sorted(markers, key=lambda marker: (marker.ts, -marker.dur)):
-        if marker.on_device and has_calls:
-            continue
-        is_step = pattern.pattern == DEFAULT_ROUND_MARKER and marker.is_profiler_step
-        kept = kinds.setdefault((is_step, not marker.on_device), [])
-        end = marker.ts + marker.dur
-        if marker.on_device and kept and kept[-1].name == marker.name:  # drawn once on each stream
-            kept[-1] = kept[-1]._replace(dur=max(kept[-1].dur, end - kept[-1].ts))
-        elif not kept or end > kept[-1].ts + kept[-1].dur:
-            kept.append(marker)
-    return [kinds[kind] for kind in sorted(kinds)]
+def _candidates(markers: list[Marker], pattern: re.Pattern[str], has_calls: bool) -> Iterator[tuple[str, list[Marker]]]:
+    """Sets of ranges that do not overlap, best first. Those drawn on a stream are of use only without calls."""
+    ordered = sorted(markers, key=lambda marker: (marker.ts, -marker.dur))
+    for family, names in families({marker.name for marker in markers}, pattern).items():
+        for on_device in (False,) if has_calls else (True, False):
+            kept: list[Marker] = []
+            for marker in ordered if names else ():
+                if marker.on_device != on_device or marker.name not in names:
+                    continue
+                end = marker.ts + marker.dur
+                if on_device and kept and _is_drawn_again(marker, kept[-1]):
+                    kept[-1] = kept[-1]._replace(dur=max(kept[-1].dur, end - kept[-1].ts))
+                elif not kept or end > kept[-1].ts + kept[-1].dur:
+                    kept.append(marker)
+            if kept:
+                yield family, kept
+
+
+def _is_drawn_again(marker: Marker, previous: Marker) -> bool:
+    """A range is drawn once on each stream. Ranges without a number share their name, and must overlap to be one."""
+    return marker.name == previous.name and (marker.name[-1:].isdigit() or marker.ts < previous.ts + previous.dur)
 
 
 def _containing(times: Ints, starts: Ints, ends: Ints) -> Ints:
@@ -100,7 +128,7 @@ def _containing(times: Ints, starts: Ints, ends: Ints) -> Ints:
 
 def _device_lags(rows: Rows, ranges: Ints, ends: Ints) -> bool:
     """Without calls, host ranges can only place events if the device finished each range's work within it."""
-    is_event = rows.role >= Role.KERNEL
+    is_event = (rows.role >= Role.KERNEL) & (rows.operator == NO_OPERATOR)
     return bool((is_event & (rows.start + rows.duration > ends[ranges])).any())
 
 
@@ -124,10 +152,3 @@ def _by_launch(rows: Rows, starts: Ints, ends: Ints) -> Ints:
     joins_next = (before < 0) | (ran_after_next_began & (last_was_over | next_is_nearer))
     ranges[uncalled] = call_ranges[np.where(joins_next, after, before)]
     return ranges
-
-
-def _number(name: str, marker: re.Pattern[str]) -> int | None:
-    """The pattern's first group, or else the last number in the name."""
-    match = marker.search(name)
-    digits = re.findall(r"[0-9]{1,18}", (match[1] if match and marker.groups else None) or name)
-    return int(digits[-1]) if digits else None

@@ -3,13 +3,16 @@
 import re
 from collections.abc import Sequence
 from hashlib import blake2b
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
 
 from tracepipe.traces.arrays import Ints, Mask, sums
-from tracepipe.traces.markers import OUTSIDE, HostWork, Marked, mark_rounds
+from tracepipe.traces.cutting import cut_file
+from tracepipe.traces.flushes import FEWEST_CALLS, find_flushes
+from tracepipe.traces.markers import OUTSIDE, HostWork, Pieces
 from tracepipe.traces.table import Origin, Role, Site, Table
 from tracepipe.traces.trace import Trace
 
@@ -19,12 +22,13 @@ _ORIGINS = tuple(Origin)
 
 
 class FileRounds(Struct, gc=False):
-    """One file's part: its rounds, their ranges if they are marked, its first row and its totals."""
+    """One file's part: its rounds, their pieces if it was cut, its place in the table and its totals."""
 
     rounds: range
-    marked: Marked | None
+    pieces: Pieces | None
     has_calls: bool
     lacks_ids: bool
+    trace: int
     first_row: int
     events: int
     device_ns: int
@@ -35,6 +39,7 @@ class FileRounds(Struct, gc=False):
 class Rounds(Struct):
     """The rounds of many files. `round` gives each row of the table the round that launched it, or OUTSIDE.
 
+    `set_apart` selects the flushes of timing loops, and their company, which are in no round.
     `events` lists the rows of the device events by round, in launch order: round `r` has those from `bounds[r]` to
     `bounds[r + 1]`. A round's signature packs its events and gaps, so rounds that recorded the same have equal bytes.
     `operators` is a hash of a round's counts of operators, 0 if it has none, and `captured` counts its launches
@@ -44,6 +49,7 @@ class Rounds(Struct):
     table: Table
     files: list[FileRounds]
     round: Ints
+    set_apart: Mask
     events: Ints
     bounds: list[int]
     signatures: list[bytes]
@@ -67,7 +73,7 @@ def unpack(code: int) -> Code:
 
 def cut_rounds(table: Table, traces: Sequence[Trace], marker: re.Pattern[str]) -> Rounds:
     rows = table.rows
-    files, round_, operators = _assign_rounds(table, traces, marker)
+    files, round_, set_apart, operators = _assign_rounds(table, traces, marker)
     edges = np.arange(len(operators) + 1)
     order = np.flatnonzero((round_ != OUTSIDE) & (rows.origin <= Origin.GAP))
     order = order[np.argsort(round_[order] * 2 + (rows.origin[order] != Origin.EARLY), kind="stable")]
@@ -80,28 +86,30 @@ def cut_rounds(table: Table, traces: Sequence[Trace], marker: re.Pattern[str]) -
     events = order[rows.role[order] >= Role.KERNEL]
     bounds = np.searchsorted(round_[events], edges).tolist()
     captured = np.bincount(round_[(round_ != OUTSIDE) & (rows.origin == Origin.CAPTURED)], minlength=len(operators))
-    return Rounds(table, files, round_, events, bounds, signatures, operators, captured.tolist())
+    return Rounds(table, files, round_, set_apart, events, bounds, signatures, operators, captured.tolist())
 
 
 def _assign_rounds(
     table: Table, traces: Sequence[Trace], marker: re.Pattern[str]
-) -> tuple[list[FileRounds], Ints, list[int]]:
-    """Each file's part, each row's round, and each round's operators."""
+) -> tuple[list[FileRounds], Ints, Mask, list[int]]:
+    """Each file's part, each row's round and whether it is set apart, and each round's operators."""
     rows, has_calls = table.rows, table.has_calls.tolist()
     digests = _digests(table.sites)[table.operators.site]
     operators = [[each] for each in sums(table.operators.trace, digests, len(traces)).tolist()]
     edges, operator_edges = (
         np.searchsorted(owner, np.arange(len(traces) + 1)).tolist() for owner in (rows.trace, table.operators.trace)
     )
-    within = np.zeros(len(rows.trace), np.int64)
-    marks: list[Marked | None] = [None] * len(traces)
+    is_flush = find_flushes(rows, table.sites)
+    flushes = np.bincount(rows.trace[is_flush], minlength=len(traces)).tolist()
+    within, set_apart = np.zeros(len(rows.trace), np.int64), np.zeros(len(rows.trace), bool)
+    pieces: list[Pieces | None] = [None] * len(traces)
     for index, trace in enumerate(traces):
-        if trace.markers:
+        if trace.markers or flushes[index] >= FEWEST_CALLS:
             span, own = slice(edges[index], edges[index + 1]), slice(operator_edges[index], operator_edges[index + 1])
             host = HostWork(table.operators.start[own], digests[own], own.start)
-            if found := mark_rounds(trace.markers, marker, rows.take(span), host, has_calls[index]):
-                marks[index], within[span] = found
-                operators[index] = found[0].operators
+            if cut := cut_file(trace, marker, rows.take(span), host, is_flush[span], table.sites, has_calls[index]):
+                pieces[index], within[span], set_apart[span] = cut
+                operators[index] = [each.operators for each in cut.pieces.rounds]
     firsts = np.cumsum([0, *map(len, operators)])
 
     def totals(selected: Mask) -> tuple[list[int], list[int]]:
@@ -111,10 +119,10 @@ def _assign_rounds(
 
     is_event = rows.role >= Role.KERNEL
     spans = map(range, firsts[:-1].tolist(), firsts[1:].tolist())
-    sizes = *totals(is_event), *totals(is_event & (within == OUTSIDE))
-    files = list(map(FileRounds, spans, marks, has_calls, table.lacks_ids.tolist(), edges, *sizes))
+    sizes = *totals(is_event), *totals(is_event & (within == OUTSIDE) & ~set_apart)
+    files = list(map(FileRounds, spans, pieces, has_calls, table.lacks_ids.tolist(), count(), edges, *sizes))
     round_ = np.where(within == OUTSIDE, OUTSIDE, within + firsts[rows.trace])
-    return files, round_, [each for of_file in operators for each in of_file]
+    return files, round_, set_apart & is_event, [each for of_file in operators for each in of_file]
 
 
 def _digests(sites: list[Site]) -> Ints:

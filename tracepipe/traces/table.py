@@ -54,7 +54,8 @@ class Site(Struct, frozen=True, gc=False):
     """What the rows of one kernel on one stream, or of one call, have in common.
 
     `call` is the kind of call that launches a device event. `kernel` is also known for a launch call on ROCm.
-    Device 0 is the default device, and `graph` is 0 where the trace has no graph ids.
+    Device 0 is the default device, and `graph` is 0 where the trace has no graph ids. `device` and `stream` are
+    numbered anew, and their `_id` fields are as the file has them.
     """
 
     role: Role
@@ -66,6 +67,8 @@ class Site(Struct, frozen=True, gc=False):
     device: int = 0
     stream: int = -1
     process: int | str | None = None
+    device_id: int | None = None
+    stream_id: int | None = None
 
 
 class Operators(Struct):

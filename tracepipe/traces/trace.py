@@ -14,6 +14,7 @@ class Marker(NamedTuple):
     dur: float
     name: str
     on_device: bool
+    process: int | str | None
 
     @property
     def is_profiler_step(self) -> bool:
@@ -38,13 +39,17 @@ NO_METADATA = Metadata()
 
 
 class Trace:
-    """One profiler session. `is_trace` is false for a file that turned out to be something else."""
+    """One profiler session. `is_trace` is false for a file that turned out to be something else.
+
+    Unless it `may_hold_loops`, it is not cut at flushes.
+    """
 
     def __init__(self) -> None:
         self.markers: list[Marker] = []
         self.damage: list[Damage] = []
         self.metadata = NO_METADATA
         self.is_trace = True
+        self.may_hold_loops = True
 
     @property
     def spoiled(self) -> bool:

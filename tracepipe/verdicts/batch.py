@@ -1,6 +1,7 @@
 """Judges and times the benchmarks that were read together."""
 
 from collections.abc import Mapping, Sequence
+from itertools import islice, pairwise
 
 import numpy as np
 from msgspec import Struct, structs
@@ -8,54 +9,68 @@ from msgspec import Struct, structs
 from tracepipe.manifest import Head
 from tracepipe.matching.decision import Outcome
 from tracepipe.matching.differences import Differences, find_differences
-from tracepipe.model import Benchmark, Finding
+from tracepipe.model import Benchmark, Finding, Round
+from tracepipe.observing.listing import Listing
 from tracepipe.observing.recording import Events, Session
-from tracepipe.options import Ignored
-from tracepipe.timing import kernel_statistics, time_rounds
+from tracepipe.options import Ignored, Metric, Options, ignoring
+from tracepipe.timing import Launches, time_rounds, time_tables
 from tracepipe.traces.arrays import Mask
 from tracepipe.verdicts.benchmark import describe
 from tracepipe.verdicts.profile import Subject
+from tracepipe.verdicts.rounds import apply_differences
 from tracepipe.witnesses.testimony import Case
 
 
 class Verdict(Struct):
-    """A benchmark's entry in the report. A bundle needs the rest: `heads` by round, and the rounds `relied_on`."""
+    """A benchmark's entry in the report. A bundle needs `heads`, by round, and the rounds `relied_on`."""
 
     benchmark: Benchmark
     findings: list[Finding]
+    label: str
     heads: dict[int, Head]
     relied_on: set[int]
+    listing: Listing | None
 
 
-def judge_all(subjects: Sequence[Subject], heads: Mapping[Session, Head], ignored: Ignored) -> list[Verdict]:
+def judge_all(subjects: Sequence[Subject], heads: Mapping[Session, Head], options: Options) -> list[Verdict]:
     """The subjects share one list of names. Their events are timed together, as most are too few to time alone."""
     if not subjects:
         return []
+    ignored = ignoring(options.ignore)
     differences = [find_differences(_case(each, heads), ignored) for each in subjects]
     recordings = [each.recording for each in subjects]
     names, events = recordings[0].names, _joined([each.events for each in recordings])
     numbers = np.array([number for each in recordings for number in each.numbers], np.int64)
-    sizes = [stop - start for each in recordings for start, stop in zip(each.bounds, each.bounds[1:], strict=False)]
+    sizes = [stop - start for each in recordings for start, stop in pairwise(each.bounds)]
     round_ = np.repeat(np.arange(len(sizes)), sizes)
-    owner = np.repeat(np.arange(len(subjects)), [len(each.numbers) for each in recordings])
-    group = owner[round_] * len(names) + events.name
+    owner = np.repeat(np.arange(len(subjects)), [len(each.numbers) for each in recordings])[round_]
 
     counted = _launched_in_round(differences) & ~np.array(list(map(ignored, names)), bool)[events.name]
-    timed = time_rounds(events, round_, numbers.tolist(), counted, np.isin(group, _listed_groups(subjects, names)))
-    verdicts, chosen, first = [], [], 0
+    listed = np.isin(owner * len(names) + events.name, _listed_groups(subjects, names))
+    timed = iter(time_rounds(events, round_, numbers.tolist(), counted, listed))
+    verdicts, chosen = [], []
     for subject, found in zip(subjects, differences, strict=True):
-        own = timed[first : (first := first + len(subject.recording.numbers))]
-        by_number = {own[index].number: head for index, head in found.case.heads.items()}
-        relied_on = {own[index].number for index in found.relied_on}
-        verdicts.append(Verdict(*describe(subject.profile, found, own, ignored), by_number, relied_on))
+        own = list(islice(timed, len(subject.recording.numbers)))
+        verdicts.append(_verdict(subject, found, own, options.metric, ignored))
         complete = [each.complete for each in own]
         chosen += complete if any(complete) else [True] * len(own)
 
     used = counted & np.array(chosen, bool)[round_]
-    statistics = kernel_statistics(group[used], round_[used], events.duration[used], numbers, names, len(subjects))
-    for verdict, kernels in zip(verdicts, statistics, strict=True):
-        verdict.benchmark.kernels = kernels
+    launches = Launches(owner[used], round_[used], events.name[used], events.operator[used], events.duration[used])
+    for verdict, tables in zip(verdicts, time_tables(launches, numbers, names, len(subjects)), strict=True):
+        verdict.benchmark.kernels, verdict.benchmark.operators = tables
     return verdicts
+
+
+def _verdict(subject: Subject, found: Differences, rounds: list[Round], metric: Metric, ignored: Ignored) -> Verdict:
+    faulty = apply_differences(found, rounds, ignored)
+    benchmark, findings = describe(subject.profile, found, faulty, rounds, metric, ignored)
+    if listing := subject.listing:
+        listing.missing = [(each.round, own.difference) for each in faulty for own in each.occurrences if own.missing]
+        listing.spilled[: subject.recording.bounds[-1]] = ~_launched_in_round([found])
+    heads = {rounds[index].number: head for index, head in found.case.heads.items()}
+    relied_on = {rounds[index].number for index in found.relied_on}
+    return Verdict(benchmark, findings, subject.profile.label, heads, relied_on, listing)
 
 
 def _case(subject: Subject, heads: Mapping[Session, Head]) -> Case:

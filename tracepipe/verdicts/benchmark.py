@@ -4,42 +4,41 @@ from typing import get_args
 
 from tracepipe.matching.differences import Differences
 from tracepipe.matching.idle import find_unexplained_time
-from tracepipe.model import Benchmark, Doubt, Finding, Round, Status, Witness, median
-from tracepipe.options import Ignored
+from tracepipe.metrics import set_times
+from tracepipe.model import Benchmark, Cut, Doubt, Finding, Round, Status, Witness
+from tracepipe.options import Ignored, Metric
 from tracepipe.verdicts import extra_findings, time_findings
 from tracepipe.verdicts.excerpt import excerpt_of
+from tracepipe.verdicts.kinds import kinds_of_work, repeats_in_each_round
 from tracepipe.verdicts.launch_findings import launch_findings, time_as_recorded
 from tracepipe.verdicts.log_findings import log_set_aside
 from tracepipe.verdicts.profile import Profile
-from tracepipe.verdicts.rounds import FaultyRound, apply_differences, kinds_of, unchecked_events
+from tracepipe.verdicts.rounds import FaultyRound, unchecked_events
 
 _WITNESSES: tuple[Witness, ...] = get_args(Witness)
 
 
 def describe(
-    profile: Profile, found: Differences, rounds: list[Round], ignored: Ignored
+    profile: Profile,
+    found: Differences,
+    faulty: list[FaultyRound],
+    rounds: list[Round],
+    metric: Metric,
+    ignored: Ignored,
 ) -> tuple[Benchmark, list[Finding]]:
     """The name and the kernels are filled in later."""
     recording, manifest = found.case.recording, profile.manifest
-    faulty = apply_differences(found, rounds, ignored)
-    kinds = kinds_of(found, rounds, ignored)
-    _note_what_was_checked(found, kinds, rounds)
-    time_ns = median([each.device_ns for each in rounds if each.complete])
-    findings = _findings_of_rounds(profile, found, faulty, rounds, ignored)
-    doubts, doubt = _doubts(found, faulty, rounds, time_ns, findings, ignored)
-    findings += [*doubts, *log_set_aside(found.case), *profile.findings]
-
-    corrected = [each.corrected_ns for each in rounds if each.corrected_ns is not None]
-    witnesses = _witnesses(found, kinds, findings)
-    carried = manifest.selection.carried if manifest and manifest.selection else ()
+    is_cut = profile.marks is not None or profile.at_flushes
     benchmark = Benchmark(
         name="",
         rank=profile.rank,
-        status=_status([*findings, *(each for each in carried if each.benchmark)], kinds, witnesses, rounds),
-        witnesses=witnesses,
-        time_ns=time_ns,
-        estimate_ns=median(corrected) if time_ns is None else None,
-        doubt=doubt,
+        status="unchecked",
+        witnesses=[],
+        metric=metric,
+        time_ns=None,
+        kinds=kinds_of_work(recording, rounds, ignored),
+        repeats=repeats_in_each_round(recording, rounds),
+        cut=Cut(profile.marks, profile.at_flushes, recording.set_apart) if is_cut else None,
         launches=max((each.events + each.missing for each in rounds), default=0),
         whole_trace=profile.is_whole_trace,
         world_size=profile.world_size,
@@ -48,54 +47,66 @@ def describe(
         kernels=[],
         excerpt=excerpt_of(recording, faulty, rounds) if faulty else None,
     )
+    set_times(benchmark)
+    _note_what_was_checked(found, benchmark)
+    findings = _findings_of_rounds(profile, found, faulty, benchmark, ignored)
+    doubts, benchmark.doubt = _doubts(found, faulty, benchmark, findings, ignored)
+    findings += [*doubts, *log_set_aside(found.case), *profile.findings]
+
+    carried = manifest.selection.carried if manifest and manifest.selection else ()
+    benchmark.witnesses = _witnesses(found, benchmark, findings)
+    benchmark.status = _status([*findings, *(each for each in carried if each.benchmark)], benchmark)
     if manifest:
         benchmark.params, benchmark.precision = manifest.params, manifest.precision
-        if time_ns:
-            benchmark.tflops = manifest.flops and manifest.flops / time_ns / 1e3
-            benchmark.gb_per_s = manifest.io_bytes and manifest.io_bytes / time_ns
+        if benchmark.time_ns and not is_cut:  # the amounts are those of a whole recorded call
+            benchmark.tflops = manifest.flops and manifest.flops / benchmark.time_ns / 1e3
+            benchmark.gb_per_s = manifest.io_bytes and manifest.io_bytes / benchmark.time_ns
     return benchmark, findings
 
 
-def _note_what_was_checked(found: Differences, kinds: list[list[int]], rounds: list[Round]) -> None:
-    for round_ in rounds if found.case.log is None else ():
+def _note_what_was_checked(found: Differences, benchmark: Benchmark) -> None:
+    for round_ in benchmark.rounds if found.case.log is None else ():
         round_.listed_ns = None
     # A lone whole round among faulty ones has been held against those.
-    alone = set() if found.missing else {kind[0] for kind in kinds if len(kind) == 1}
+    alone = set() if found.missing else {kind.rounds[0] for kind in benchmark.kinds if len(kind.rounds) == 1}
     for observation in found.case.recording.observations:
-        if observation.rounds[0] in alone:
-            rounds[observation.rounds[0]].unchecked = unchecked_events(found, observation)
+        if (round_ := benchmark.rounds[observation.rounds[0]]).number in alone:
+            round_.unchecked = unchecked_events(found, observation)
 
 
 def _findings_of_rounds(
-    profile: Profile, found: Differences, faulty: list[FaultyRound], rounds: list[Round], ignored: Ignored
+    profile: Profile, found: Differences, faulty: list[FaultyRound], benchmark: Benchmark, ignored: Ignored
 ) -> list[Finding]:
     """One fault is one finding: a round that lost all of its launches is either `missing` or `empty`."""
-    observations = found.case.recording.observations
+    observations, rounds = found.case.recording.observations, benchmark.rounds
     has_work = not all(each.is_empty for each in observations)
     lossy = [each for each in faulty if not each.observation.is_empty or (has_work and each.observation.has_calls)]
-    findings = list(launch_findings(found, lossy, rounds, profile.environment)) if lossy else []
+    findings = list(launch_findings(found, lossy, benchmark)) if lossy else []
     if empty := {index for each in observations if each.is_empty for index in each.rounds} - {e.round for e in lossy}:
         findings.append(time_findings.empty_finding([rounds[index] for index in sorted(empty)], found, profile))
     findings += time_findings.timestamp_findings(found, rounds)
     if found.case.log and not found.case.log.is_foreign:
         findings += extra_findings.unlisted_findings(found, rounds)
     if found.early:
-        findings += extra_findings.early_findings(found, rounds, ignored)
+        findings += extra_findings.early_findings(found, benchmark, ignored)
     return findings
 
 
 def _doubts(
     found: Differences,
     faulty: list[FaultyRound],
-    rounds: list[Round],
-    time_ns: int | None,
+    benchmark: Benchmark,
     findings: list[Finding],
     ignored: Ignored,
 ) -> tuple[list[Finding], Doubt | None]:
     """The findings about complete rounds that may be short all the same, and the range of the time over all doubts."""
+    rounds, time_ns = benchmark.rounds, benchmark.time_ns
     doubts, readings = [], [time_ns]
     if any(each.in_doubt for each in findings):
-        readings += [time_as_recorded(faulty, rounds), extra_findings.time_without_early_events(found, rounds, ignored)]
+        readings += [
+            time_as_recorded(faulty, benchmark),
+            extra_findings.time_without_early_events(found, benchmark, ignored),
+        ]
     if time_ns is not None and (unexplained := find_unexplained_time(found.case, found.idle, rounds)):
         doubts.append(time_findings.unexplained_finding(unexplained, rounds, time_ns))
         readings.append(time_ns + unexplained.idle_ns)
@@ -107,11 +118,11 @@ def _doubts(
     return doubts, Doubt(min(known, default=None), None if exposed or time_ns is None else max(known))
 
 
-def _witnesses(found: Differences, kinds: list[list[int]], findings: list[Finding]) -> list[Witness]:
+def _witnesses(found: Differences, benchmark: Benchmark, findings: list[Finding]) -> list[Witness]:
     """Those that the recording gave something to say."""
     case, observations = found.case, found.case.recording.observations
     spoke = {witness for each in findings if each.kind != "set_aside" for witness in each.witnesses}
-    has_peers = any(len(kind) > 1 for kind in kinds) or any(each.compared_rounds for each in findings)
+    has_peers = any(len(kind.rounds) > 1 for kind in benchmark.kinds) or any(each.compared_rounds for each in findings)
     present: dict[Witness, object] = {
         "log": case.log and case.log.lists,
         "launch_calls": any(each.has_calls for each in observations),
@@ -122,11 +133,12 @@ def _witnesses(found: Differences, kinds: list[list[int]], findings: list[Findin
     return [each for each in _WITNESSES if each in spoke or present.get(each)]
 
 
-def _status(findings: list[Finding], kinds: list[list[int]], witnesses: list[Witness], rounds: list[Round]) -> Status:
+def _status(findings: list[Finding], benchmark: Benchmark) -> Status:
     if any(each.severity == "error" for each in findings):
         return "faulty"
     if any(each.in_doubt for each in findings):
         return "doubtful"
-    if len(kinds) > 1:
+    if len(benchmark.kinds) > 1:
         return "varied"
-    return "sound" if witnesses and any(each.unchecked < each.events for each in rounds) else "unchecked"
+    is_checked = any(each.unchecked < each.events for each in benchmark.rounds)
+    return "sound" if benchmark.witnesses and is_checked else "unchecked"

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from tracepipe.matching.decision import Outcome
 from tracepipe.matching.differences import Differences
-from tracepipe.model import Finding, Round, median
+from tracepipe.model import Benchmark, Finding, Round, median
 from tracepipe.names import listed_names
 from tracepipe.options import Ignored
 from tracepipe.prose import counted, duration
@@ -24,7 +24,8 @@ def unlisted_findings(found: Differences, rounds: list[Round]) -> Iterator[Findi
         yield finding("extra", "warning", affected, facts, advice.UNLISTED, cause="unlisted", kernels=kernels)
 
 
-def early_findings(found: Differences, rounds: list[Round], ignored: Ignored) -> Iterator[Finding]:
+def early_findings(found: Differences, benchmark: Benchmark, ignored: Ignored) -> Iterator[Finding]:
+    rounds = benchmark.rounds
     for outcome in (Outcome.PROVEN, Outcome.IN_DOUBT):
         rulings = {each: ruling for each, ruling in found.early.items() if ruling.outcome is outcome}
         met = [
@@ -48,8 +49,8 @@ def early_findings(found: Differences, rounds: list[Round], ignored: Ignored) ->
         else:
             facts = (
                 f"{events} {was} launched before the first recorded call. If that was by an API that is not recorded, "
-                f"the time is {duration(median([each.device_ns for each in rounds if each.complete]))}, as shown. "
-                f"If it was the warm-up, the time is {duration(time_without_early_events(found, rounds, ignored))}."
+                f"the time is {duration(benchmark.time_ns)}, as shown. "
+                f"If it was the warm-up, the time is {duration(time_without_early_events(found, benchmark, ignored))}."
             )
         yield finding(
             "extra",
@@ -65,11 +66,12 @@ def early_findings(found: Differences, rounds: list[Round], ignored: Ignored) ->
         )
 
 
-def time_without_early_events(found: Differences, rounds: list[Round], ignored: Ignored) -> int | None:
+def time_without_early_events(found: Differences, benchmark: Benchmark, ignored: Ignored) -> int | None:
     """The benchmark's time if the early events that are in doubt are spill-over."""
     recording, early = found.case.recording, {}
     for each, ruling in found.early.items():
         timed = [at for at, launch in enumerate(each.early) if not ignored(launch.name)]
         for index in each.rounds if ruling.outcome is Outcome.IN_DOUBT else ():
             early[index] = int(recording.events.duration[recording.bounds[index] :][timed].sum())
-    return median([each.device_ns - early.get(index, 0) for index, each in enumerate(rounds) if each.complete])
+    rounds = {index: each for index, each in enumerate(benchmark.rounds) if each.complete}
+    return median([max(0, each.time(benchmark.metric) - early.get(index, 0)) for index, each in rounds.items()])

@@ -17,9 +17,11 @@ _PHASES: dict[Phase, str] = {
 
 
 def damage_findings(member: Member) -> Iterator[Finding]:
-    for serious in (True, False):
+    for serious in (True, False) if any(read.trace.damage for read in member.files) else ():
         files = [read for read in member.files if read.trace.damage and read.trace.spoiled == serious]
-        if not files:
+        traces = {read.trace for read in files}
+        numbers = [number for number, read in zip(member.numbers, member.origins, strict=True) if read.trace in traces]
+        if not numbers:
             continue
         places = []
         for read in files[:3]:
@@ -28,8 +30,6 @@ def damage_findings(member: Member) -> Iterator[Finding]:
                 f"{read.file.source.path}{f', byte {damage.offset:,}' if damage.offset else ''}: {damage.problem}."
             )
         others = more_files(len(files) - 3)
-        traces = {read.trace for read in files}
-        numbers = [number for number, read in zip(member.numbers, member.origins, strict=True) if read.trace in traces]
         effect = (
             f"Events may be unread, so {numbered('round', numbers)} cannot count for the time. That is a fault of the "
             "file, not a loss by the profiler: copy or record it again."
@@ -72,10 +72,8 @@ def outside_findings(member: Member) -> Iterator[Finding]:
     facts = []
     if events := sum(read.content.outside_events for read in member.files):
         total = duration(sum(read.content.outside_ns for read in member.files))
-        facts.append(
-            f"Launched outside the marked rounds, and so in no time: {counted(events, 'device event')}, {total}."
-        )
-    if idle := sum(read.content.marked.idle for read in member.files if read.content.marked):
+        facts.append(f"Launched outside the rounds, and so in no time: {counted(events, 'device event')}, {total}.")
+    if idle := sum(read.content.pieces.idle for read in member.files if read.content.pieces):
         facts.append(
             f"Left out, with neither a launch nor a device event: {counted(idle, 'marked range')}. "
             "If there was work, the profiler's buffers likely ran full: record fewer rounds at a time."

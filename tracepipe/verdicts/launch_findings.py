@@ -4,8 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from tracepipe.matching.differences import Differences
-from tracepipe.model import Difference, Environment, Fault, Finding, Round, median
+from tracepipe.metrics import estimate
+from tracepipe.model import Benchmark, Difference, Environment, Fault, Finding, Round, median
 from tracepipe.names import short_names
+from tracepipe.options import Metric
 from tracepipe.prose import counted, duration, listed, percent
 from tracepipe.traces.table import Role
 from tracepipe.verdicts import advice
@@ -18,16 +20,14 @@ _NEGLIGIBLE = 0.001
 """Below this share, an error is given as a time, since its percentage would read as nothing."""
 
 
-def launch_findings(
-    found: Differences, faulty: list[FaultyRound], rounds: list[Round], environment: Environment
-) -> Iterator[Finding]:
+def launch_findings(found: Differences, faulty: list[FaultyRound], benchmark: Benchmark) -> Iterator[Finding]:
     """One for each kind of fault that is proven, and one for each that is in doubt."""
     groups: dict[tuple[bool, Fault], list[FaultyRound]] = defaultdict(list)
     for each in faulty:
         for key, occurrences in _by_finding(each.occurrences).items():
             groups[key].append(each._replace(occurrences=occurrences))
     for (in_doubt, fault), group in sorted(groups.items()):
-        yield _finding(fault, in_doubt, group, found, rounds, environment)
+        yield _finding(fault, in_doubt, group, found, benchmark)
 
 
 def _by_finding(occurrences: list[Occurrence]) -> dict[tuple[bool, Fault], list[Occurrence]]:
@@ -41,21 +41,18 @@ def _by_finding(occurrences: list[Occurrence]) -> dict[tuple[bool, Fault], list[
     return groups
 
 
-def time_as_recorded(faulty: list[FaultyRound], rounds: list[Round]) -> int | None:
+def time_as_recorded(faulty: list[FaultyRound], benchmark: Benchmark) -> int | None:
     """The benchmark's time if the rounds in doubt lost nothing."""
-    doubted = [each.round for each in faulty if all(own.difference.in_doubt for own in each.occurrences)]
-    counted_rounds = [each for each in rounds if each.complete] + [rounds[at] for at in doubted if rounds[at].events]
-    return median([each.device_ns for each in counted_rounds])
+    doubted = [
+        benchmark.rounds[each.round] for each in faulty if all(own.difference.in_doubt for own in each.occurrences)
+    ]
+    return median([each.time(benchmark.metric) for each in benchmark.complete_rounds + doubted if each.events])
 
 
 def _finding(
-    fault: Fault,
-    in_doubt: bool,
-    group: list[FaultyRound],
-    found: Differences,
-    rounds: list[Round],
-    environment: Environment,
+    fault: Fault, in_doubt: bool, group: list[FaultyRound], found: Differences, benchmark: Benchmark
 ) -> Finding:
+    rounds = benchmark.rounds
     affected = [rounds[each.round] for each in group]
     kernels = by_rounds_met((own.difference.kernel or "", each.round) for each in group for own in each.occurrences)
     occurrences = [own for each in group for own in each.occurrences]
@@ -69,13 +66,13 @@ def _finding(
     claim = f"{_amount(fault, in_doubt, group, lead_round.launches)}: {subject}."
     if in_doubt:
         sentences, remedy = (
-            [claim, _doubt(evidence, bool(peers)), _readings(group, rounds)],
+            [claim, _doubt(evidence, bool(peers)), _readings(group, benchmark)],
             advice.for_doubt(group, found),
         )
     else:
         is_alone = len(kernels) == 1 and all(len(each.occurrences) == 1 for each in group)
-        sentences = [claim, _proof(evidence, peers, group), _effect(lead, affected, is_alone)]
-        remedy = _advice(fault, group, found, environment)
+        sentences = [claim, _proof(evidence, peers, group), _effect(lead, affected, is_alone, benchmark.metric)]
+        remedy = _advice(fault, group, found, benchmark.environment)
     return finding(
         "extra" if fault == "unexpected" else "missing",
         "warning" if in_doubt else "error",
@@ -129,7 +126,7 @@ def _proof(evidence: list[Testimony], peers: set[int], group: list[FaultyRound])
         facts.insert(0, "the trace holds neither its call nor a device record")
     if peers:
         facts.append(
-            "other replays have it" if len(group) == 1 and peers == {group[0].round} else "other rounds have it"
+            "other repeats have it" if len(group) == 1 and peers == {group[0].round} else "other rounds have it"
         )
     return f"Evidence: {'; '.join(facts)}."
 
@@ -143,28 +140,27 @@ def _doubt(evidence: list[Testimony], has_peers: bool) -> str:
     return f"The witnesses disagree: {'; '.join(proofs)}, but {'; '.join(denials)}."
 
 
-def _readings(group: list[FaultyRound], rounds: list[Round]) -> str:
-    fuller = median([each.device_ns for each in rounds if each.complete])
-    shorter = median([rounds[each.round].device_ns for each in group])
+def _readings(group: list[FaultyRound], benchmark: Benchmark) -> str:
+    fuller, estimated = benchmark.time_ns, benchmark.estimate_ns
+    shorter = median([benchmark.rounds[each.round].time(benchmark.metric) for each in group])
     if fuller is None:
-        estimate = median([each.corrected_ns for each in rounds if each.corrected_ns is not None])
-        if_lost = "no round is whole" + (f", and the estimate is {duration(estimate)}" if estimate else "")
+        if_lost = "no round is whole" + (f", and the estimate is {duration(estimated)}" if estimated else "")
     else:
         if_lost = f"the time is that of the fuller rounds, {duration(fuller)}, as shown"
     return (
         f"If it was lost, {if_lost}. If not, the shorter work takes {duration(shorter)}, and the median of all "
-        f"rounds is {duration(time_as_recorded(group, rounds))}."
+        f"rounds is {duration(time_as_recorded(group, benchmark))}."
     )
 
 
-def _effect(lead: Difference, affected: list[Round], is_alone: bool) -> str:
+def _effect(lead: Difference, affected: list[Round], is_alone: bool, metric: Metric) -> str:
     known = [each for each in affected if each.corrected_ns]
     if not known:
         if lead.fault == "unexpected":
             return f"It takes {duration(lead.duration_ns)}, and those rounds are left out of the time."
         return "No round shows how long it takes, so the recorded time is too low by an unknown amount."
-    typical = sorted(known, key=lambda each: each.device_ns)[len(known) // 2]
-    recorded, corrected = typical.device_ns, typical.corrected_ns or 0
+    typical = sorted(known, key=lambda each: each.time(metric))[len(known) // 2]
+    recorded, corrected = typical.time(metric), estimate(typical, metric) or 1
     error = recorded / corrected - 1
     direction = "high" if error > 0 else "low"
     if error == 0:

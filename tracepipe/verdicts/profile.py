@@ -5,6 +5,7 @@ from msgspec import Struct
 from tracepipe.catalogue.members import Member
 from tracepipe.manifest import Manifest
 from tracepipe.model import Environment, Finding
+from tracepipe.observing.listing import Listing
 from tracepipe.observing.recording import Recording
 from tracepipe.pairing.lists import PairedLog
 from tracepipe.traces.trace import NO_METADATA, merged_environment
@@ -13,6 +14,9 @@ from tracepipe.verdicts import file_findings
 
 class Profile(Struct, frozen=True):
     rank: int | None
+    label: str
+    marks: str | None
+    at_flushes: bool
     world_size: int | None
     is_whole_trace: bool
     environment: Environment
@@ -26,6 +30,7 @@ class Subject(Struct, frozen=True):
     profile: Profile
     recording: Recording
     log: PairedLog | None
+    listing: Listing | None = None
 
 
 def profile_of(member: Member) -> Profile:
@@ -34,13 +39,15 @@ def profile_of(member: Member) -> Profile:
         (each.trace.metadata for each in member.files if each.trace.metadata is not NO_METADATA), NO_METADATA
     )
     environment = merged_environment(metadata.environment, manifest.environment) if manifest else metadata.environment
-    findings = [
-        *file_findings.damage_findings(member),
-        *file_findings.unfinished_findings(member),
-        *file_findings.outside_findings(member),
-        *file_findings.calls_set_aside(member),
-    ]
+    findings = list(file_findings.calls_set_aside(member))
+    if member.is_first:
+        findings += [*file_findings.unfinished_findings(member), *file_findings.outside_findings(member)]
+    findings = [*file_findings.damage_findings(member), *findings]
     only = member.files[0] if len(member.rounds) == 1 else None
-    is_whole_trace = only is not None and only.content.marked is None and only.file.number is None
+    is_whole_trace = only is not None and only.content.pieces is None and only.file.number is None
+    cuts = [each.content.pieces for each in member.files if each.content.pieces]
+    marks, at_flushes = next((each.family for each in cuts if each.family), None), any(each.at_flushes for each in cuts)
     world_size = (manifest and manifest.world_size) or metadata.world_size
-    return Profile(member.rank, world_size, is_whole_trace, environment, manifest, findings)
+    return Profile(
+        member.rank, member.label, marks, at_flushes, world_size, is_whole_trace, environment, manifest, findings
+    )

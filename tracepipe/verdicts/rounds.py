@@ -56,16 +56,6 @@ def apply_differences(found: Differences, rounds: list[Round], ignored: Ignored)
     return sorted(faulty, key=lambda each: each.round)
 
 
-def kinds_of(found: Differences, rounds: list[Round], ignored: Ignored) -> list[list[int]]:
-    """The complete rounds, grouped by the work that they did: the commonest first."""
-    kinds: dict[object, list[int]] = {}
-    for each in found.case.recording.observations:
-        if complete := [index for index in each.rounds if rounds[index].complete]:
-            timed = frozenset((name, count) for name, count in each.counts.items() if not ignored(name))
-            kinds.setdefault((timed, frozenset(launch.graph for launch in each.tally) - {0}), []).extend(complete)
-    return sorted(map(sorted, kinds.values()), key=lambda indexes: (-len(indexes), indexes[0]))
-
-
 def unchecked_events(found: Differences, observation: Observation) -> int:
     """How many events of a round that is alone of its kind no call, log or equal replay vouches for."""
     replays = split_into_parts(observation)[1].values() if observation.replays else []

@@ -9,7 +9,7 @@ from tracepipe.witnesses.testimony import Case, Stance, Testimony
 
 def testify(suspicion: Suspicion, case: Case) -> Testimony | None:
     match suspicion:
-        case ShortOfPeer(part, _, peer) if part.observation.operators != peer.observation.operators:
+        case ShortOfPeer(part, _, peer) if part.observation.kind != peer.observation.kind:
             return Testimony("operators", Stance.EXPLAINS, "the rounds ran different operators")
         case LaunchedEarly(observation, index):
             for launch in observation.early[: index + 1]:

@@ -12,25 +12,41 @@ from tracepipe.traces.kineto.categories import (
     DEVICE_RANGE_CATEGORIES,
     HOST_RANGE_CATEGORIES,
     OPERATOR_CATEGORIES,
+    call_role,
 )
 from tracepipe.traces.kineto.events import Event
+from tracepipe.traces.table import Role
 from tracepipe.traces.trace import Marker, Trace
 
 _NO_RANGE = 1 << 62
 _ROW_CATEGORIES = CALL_CATEGORIES.union(DEVICE_CATEGORIES)
 _RANGE_CATEGORIES = HOST_RANGE_CATEGORIES | DEVICE_RANGE_CATEGORIES
 _KEPT_CATEGORIES = _ROW_CATEGORIES | _RANGE_CATEGORIES
-_COPIED_COLUMNS = ("correlation", "link", "ts", "dur", "operator_id", "operator_ts")
+ROW_COLUMNS = ("site", "correlation", "link", "ts", "dur")
+OPERATOR_COLUMNS = ("operator_site", "operator_id", "operator_ts")
 
-SiteKey = str | tuple[str, str, int | str | None, int | str | None, tuple[int, ...] | str, int, str]
-_site_key = attrgetter("cat", "name", "pid", "tid", "args.grid", "args.graph", "args.kernel")
+Pid = int | str | None
+OperatorKey = tuple[str, str, Pid]
+RowKey = tuple[str, str, Pid, Pid, tuple[int, ...] | str, int, str]
+_operator_key = attrgetter("cat", "name", "pid")
+_row_key = attrgetter("cat", "name", "pid", "tid", "args.grid", "args.graph", "args.kernel")
 
 
-class SiteIndex(dict[SiteKey, int]):
-    """Numbers each operator's name, and each (category, name, pid, tid, grid, graph id, launched kernel) of a row."""
+class SiteIndex(dict[OperatorKey | RowKey, int]):
+    """Numbers each distinct operator, and each (category, name, pid, tid, grid, graph id, launched kernel) of a row.
 
-    def __missing__(self, key: SiteKey) -> int:
+    `launchers` has the pid of each site that is a launch call.
+    """
+
+    def __init__(self) -> None:
+        self.launchers: dict[int, str] = {}
+        self.launching_pids: set[str] = set()
+
+    def __missing__(self, key: OperatorKey | RowKey) -> int:
         self[key] = number = len(self)
+        if key[0] in CALL_CATEGORIES and call_role(key[1]) <= Role.FILL_LAUNCH:
+            self.launchers[number] = str(key[2])
+            self.launching_pids.add(str(key[2]))
         return number
 
 
@@ -60,7 +76,7 @@ class KinetoTrace(Trace):
         if len(rows) < len(kept):
             self._add_ranges([event for event in kept if event.cat in _RANGE_CATEGORIES])
         args = [event.args for event in rows]
-        self.site.fromlist(list(map(self.sites.__getitem__, map(_site_key, rows))))
+        self.site.fromlist(list(map(self.sites.__getitem__, map(_row_key, rows))))
         self.correlation.fromlist([each.correlation for each in args])
         self.link.fromlist([each.operator if each.operator > 0 else each.old_operator for each in args])
         self.ts.fromlist([event.ts for event in rows])
@@ -69,10 +85,9 @@ class KinetoTrace(Trace):
     def add_part(self, part: "KinetoTrace") -> None:
         """Appends what another process read of the same file."""
         renumbered = np.array([self.sites[key] for key in part.sites], np.int64)
-        self.site.frombytes(renumbered[np.asarray(part.site)].tobytes())
-        self.operator_site.frombytes(renumbered[np.asarray(part.operator_site)].tobytes())
-        for column in _COPIED_COLUMNS:
-            getattr(self, column).extend(getattr(part, column))
+        for column in (*ROW_COLUMNS, *OPERATOR_COLUMNS):
+            values = np.asarray(getattr(part, column))
+            getattr(self, column).frombytes((renumbered[values] if column.endswith("site") else values).tobytes())
         self.first_range_id = min(self.first_range_id, part.first_range_id)
         self.markers += part.markers
         self.is_trace &= part.is_trace
@@ -86,13 +101,13 @@ class KinetoTrace(Trace):
         self.first_range_id = min(earlier, default=first)
         if marked := set(filter(self.marker.search, {event.name for event in ranges})):
             self.markers += [
-                Marker(event.ts, event.dur, event.name, event.cat in DEVICE_RANGE_CATEGORIES)
+                Marker(event.ts, event.dur, event.name, event.cat in DEVICE_RANGE_CATEGORIES, event.pid)
                 for event in ranges
                 if event.name in marked and event.dur >= 0 and event.ts >= 0
             ]
             # Old versions of torch write a step as an operator, whose number would set every round apart.
             ranges = [event for event in ranges if event.name not in marked]
         operators = [event for event in ranges if event.cat in OPERATOR_CATEGORIES]
-        self.operator_site.fromlist([self.sites[event.name] for event in operators])
+        self.operator_site.fromlist(list(map(self.sites.__getitem__, map(_operator_key, operators))))
         self.operator_id.fromlist([event.args.operator for event in operators])
         self.operator_ts.fromlist([event.ts for event in operators])

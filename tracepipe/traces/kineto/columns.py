@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from tracepipe.names import demangled
 from tracepipe.traces.arrays import Ints, Mask, nanoseconds
 from tracepipe.traces.kineto.categories import DEVICE_CATEGORIES, call_role, launching_call
-from tracepipe.traces.kineto.collector import KinetoTrace, SiteIndex, SiteKey
+from tracepipe.traces.kineto.collector import KinetoTrace, OperatorKey, RowKey, SiteIndex
 from tracepipe.traces.table import ID_BITS, NO_OPERATOR, Columns, Operators, Role, Site
 
 _LONGEST_US = 24 * 3600 * 1e6
@@ -66,9 +66,9 @@ def _describe_sites(index: SiteIndex) -> list[Site]:
     devices: dict[object, int] = {0: 0}
     streams: dict[object, int] = {}
 
-    def describe(key: SiteKey) -> Site:
-        if isinstance(key, str):
-            return Site(Role.OPERATOR, key, Role.OTHER_CALL)
+    def describe(key: OperatorKey | RowKey) -> Site:
+        if len(key) == 3:
+            return Site(Role.OPERATOR, key[1], Role.OTHER_CALL)
         category, name, pid, tid, grid, graph, kernel = key
         grid = () if isinstance(grid, str) else grid
         role = DEVICE_CATEGORIES.get(category)
@@ -77,6 +77,7 @@ def _describe_sites(index: SiteIndex) -> list[Site]:
         name = demangled(name) or "unknown"
         device = devices.setdefault(pid, len(devices))
         stream = -1 if tid is None else streams.setdefault((pid, tid), len(streams))
-        return Site(role, name, launching_call(role, name), name, grid, graph, device, stream)
+        ids = (each if isinstance(each, int) and abs(each) >> 63 == 0 else None for each in (pid, tid))
+        return Site(role, name, launching_call(role, name), name, grid, graph, device, stream, None, *ids)
 
     return [describe(key) for key in index]

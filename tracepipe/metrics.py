@@ -1,0 +1,52 @@
+"""A benchmark's times, which follow from its rounds and its metric alone."""
+
+from msgspec import structs
+
+from tracepipe.model import Benchmark, Doubt, Round, median
+from tracepipe.options import Metric
+
+
+def estimate(round_: Round, metric: Metric) -> int | None:
+    """The round's time had it been whole. What is missing is taken to overlap as much as what was recorded."""
+    corrected = round_.corrected_ns
+    if corrected is None or metric == "sum" or not round_.device_ns:
+        return corrected
+    busy = round(corrected * round_.busy_ns / round_.device_ns)
+    if metric == "busy":
+        return busy
+    # What was lost between two recorded launches is in the span already.
+    places = {each.position for each in round_.differences}
+    is_at_an_edge = not places.isdisjoint((0, round_.events + round_.missing - 1))
+    return round_.span_ns + (busy - round_.busy_ns) * is_at_an_edge
+
+
+def set_times(benchmark: Benchmark) -> None:
+    times = {each.number: each.time(benchmark.metric) for each in benchmark.complete_rounds}
+    benchmark.time_ns = median(list(times.values()))
+    benchmark.mean_ns = round(sum(times.values()) / len(times)) if times else None
+    estimates = [] if times else [estimate(each, benchmark.metric) for each in benchmark.rounds]
+    benchmark.estimate_ns = median([each for each in estimates if each is not None])
+    benchmark.kinds = [
+        structs.replace(kind, time_ns=median([times[number] for number in kind.rounds]) or 0)
+        for kind in benchmark.kinds
+    ]
+    benchmark.repeat_ns = (
+        round(benchmark.time_ns / benchmark.repeats) if benchmark.repeats and benchmark.time_ns else None
+    )
+
+
+def retimed(benchmark: Benchmark, metric: Metric, rounds: list[Round] | None = None) -> Benchmark:
+    """A copy in another metric, or with other rounds. Every reading of a doubtful time moves as the time does."""
+    if metric == benchmark.metric and rounds is None:
+        return benchmark
+    rounds = benchmark.rounds if rounds is None else rounds
+    numbers = {each.number for each in rounds}
+    kinds = [kind for kind in benchmark.kinds if kind.rounds[0] in numbers]
+    copy = structs.replace(benchmark, metric=metric, rounds=rounds, kinds=kinds)
+    set_times(copy)
+    if doubt := benchmark.doubt:
+        change = (copy.time_ns or 0) - (benchmark.time_ns or 0)
+        copy.doubt = Doubt(
+            *(None if each is None else max(0, each + change) for each in (doubt.least_ns, doubt.most_ns))
+        )
+    return copy

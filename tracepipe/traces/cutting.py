@@ -1,0 +1,71 @@
+"""Cuts one file into rounds: at its marked ranges, and then at the flushes of any timing loop."""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+
+from tracepipe.traces.arrays import Ints, Mask
+from tracepipe.traces.flushes import FEWEST_CALLS, find_loop, largest_fills
+from tracepipe.traces.markers import OUTSIDE, HostWork, Piece, Pieces, in_ranges, mark_rounds
+from tracepipe.traces.marks import FLUSH_MARK, Mark
+from tracepipe.traces.table import NO_OPERATOR, Origin, Role, Rows, Site
+from tracepipe.traces.trace import Trace
+
+
+class FileCut(NamedTuple):
+    """`round` gives each row its index among the pieces. `set_apart` selects the flushes that are in no round."""
+
+    pieces: Pieces
+    round: Ints
+    set_apart: Mask
+
+
+def cut_file(
+    trace: Trace,
+    pattern: re.Pattern[str],
+    rows: Rows,
+    host: HostWork,
+    is_flush: Mask,
+    sites: list[Site],
+    has_calls: bool,
+) -> FileCut | None:
+    """None if the file is one round. The first node of a call inside a graph becomes the first of a replay."""
+    marked = mark_rounds(trace.markers, pattern, rows, host, has_calls)
+    if not trace.may_hold_loops:
+        return FileCut(*marked, np.zeros(len(is_flush), bool)) if marked else None
+    if flush_marks := [each for each in trace.markers if each.name == FLUSH_MARK and not each.on_device]:
+        is_flush = (in_ranges(flush_marks, rows, host, has_calls) != OUTSIDE) & (rows.role >= Role.KERNEL)
+    else:
+        is_flush = largest_fills(rows, is_flush)
+    whole = Pieces([Piece(Mark(), 0, 0, int(host.digest.sum()))], "", False, 0), np.zeros(len(is_flush), np.int64)
+    pieces, round_ = marked or whole
+    set_apart = is_flush & (round_ == OUTSIDE)
+    flushes = np.bincount(round_[is_flush & (round_ != OUTSIDE)], minlength=len(pieces.rounds))
+    if flushes.max() < FEWEST_CALLS:
+        return FileCut(pieces, round_, set_apart) if marked else None
+
+    cut: list[Piece] = []
+    recut = np.full(len(round_), OUTSIDE)
+    by_round = np.argsort(round_, kind="stable")
+    edges = np.searchsorted(round_[by_round], np.arange(len(pieces.rounds) + 1))
+    for index, piece in enumerate(pieces.rounds):
+        own = by_round[edges[index] : edges[index + 1]]
+        launches = own[(rows.origin[own] < Origin.EARLY) | (rows.origin[own] == Origin.GAP)]
+        loop = find_loop(rows.take(launches), is_flush[launches], sites) if flushes[index] >= FEWEST_CALLS else None
+        if loop is None:
+            recut[own] = len(cut)
+            cut.append(piece)
+            continue
+        set_apart[launches[loop.set_apart]] = True
+        fullest = launches[slice(*max(loop.calls, key=lambda call: call[1] - call[0]))]
+        operators = np.unique(rows.operator[fullest][rows.operator[fullest] != NO_OPERATOR])
+        call = Piece(piece.mark._replace(number=None), 0, 0, int(host.digest[operators - host.first_row].sum()))
+        for start, stop in loop.calls:
+            recut[launches[start:stop]] = len(cut)
+            cut.append(call)
+            if rows.origin[launches[start]] == Origin.NODE:
+                rows.origin[launches[start]] = Origin.FIRST_NODE
+    if len(cut) == len(pieces.rounds):
+        return FileCut(pieces, round_, set_apart) if marked else None
+    return FileCut(pieces._replace(rounds=cut, at_flushes=True), recut, set_apart)

@@ -1,0 +1,69 @@
+"""Sorts a benchmark's complete rounds into kinds of work, and says what tells each from the commonest."""
+
+from collections import Counter
+from collections.abc import Hashable
+
+from tracepipe.model import KindOfWork, Round
+from tracepipe.names import clipped, short_name
+from tracepipe.observing.observations import Observation, excess
+from tracepipe.observing.recording import Recording
+from tracepipe.observing.repeats import count_repeats
+from tracepipe.options import Ignored
+
+_LONGEST_NAME = 40
+
+
+def kinds_of_work(recording: Recording, rounds: list[Round], ignored: Ignored) -> list[KindOfWork]:
+    """The commonest first. Their times are filled in later."""
+    groups: dict[Hashable, tuple[Observation, list[int]]] = {}
+    for each in recording.observations:
+        if complete := [rounds[index].number for index in each.rounds if rounds[index].complete]:
+            signs = _signs(each, ignored) if len(recording.observations) > 1 else [None]
+            group = next((groups[sign] for sign in signs if sign in groups), (each, []))
+            group[1].extend(complete)
+            for sign in signs:
+                groups.setdefault(sign, group)
+    kinds = sorted(dict(groups.values()).items(), key=lambda kind: (-len(kind[1]), min(kind[1])))
+    return [
+        KindOfWork(sorted(numbers), 0, sum(each.counts.values()), each.phase or _difference(each, kinds[0][0]))
+        for each, numbers in kinds
+    ]
+
+
+def repeats_in_each_round(recording: Recording, rounds: list[Round]) -> int | None:
+    """How often each complete round repeats one list of launches, if that is the same for all and more than once."""
+    working = [each for each in recording.observations if not each.is_empty]
+    complete = [each for each in working if any(rounds[index].complete for index in each.rounds)]
+    counts = set()
+    for each in complete or working:
+        counts.add(count_repeats(each))
+        if 1 in counts or len(counts) > 1:
+            return None
+    return min(counts, default=None)
+
+
+def _signs(observation: Observation, ignored: Ignored) -> list[Hashable]:
+    """Rounds are of one kind if the host asked for the same, or if they launched the same.
+
+    What no operator launched, such as a graph's nodes, shows what was asked only by its own names.
+    """
+    launched, beyond_operators = Counter[Hashable](), Counter[Hashable]()
+    for launch, count in observation.tally.items():
+        if not (launch.is_gap or ignored(launch.name)):
+            identity = launch.name, launch.graph, launch.grid if launch.is_node else ()  # capture fixes a node's grid
+            launched[identity] += count
+            if launch.is_node or not launch.operator:
+                beyond_operators[identity] += count
+    asked = observation.phase, observation.operators, frozenset(beyond_operators.items())
+    return [asked, (observation.phase, frozenset(launched.items()))]
+
+
+def _difference(kind: Observation, commonest: Observation) -> str:
+    """Such as `with aten::item`, after an operator or else a kernel that only one of the two has."""
+    for word, ours, theirs in (("with", kind, commonest), ("without", commonest, kind)):
+        if only := excess(dict.fromkeys(ours.counts, 1), theirs.counts):
+            operators = {launch.operator for launch in theirs.tally}
+            own = sorted((each for each in ours.tally if each.name in only), key=lambda each: each.call)
+            name = next((each.operator for each in own if each.operator not in {"", *operators}), None)
+            return f"{word} {clipped(name or short_name(own[0].name), _LONGEST_NAME)}"
+    return ""
