@@ -14,7 +14,7 @@ LogPattern = Annotated[
     str | None, Option(metavar="REGEX", help="A launch in a print of your own; its first group is the kernel.")
 ]
 RoundMarker = Annotated[
-    str | None, Option(metavar="REGEX", help="The host ranges that are rounds, if not 'ProfilerStep#N' or 'round N'.")
+    str | None, Option(metavar="REGEX", help="The host ranges that are rounds, in place of the known marks.")
 ]
 Ignore = Annotated[
     list[str] | None, Option(metavar="REGEX", help="Kernels that add no time, such as an L2 flush. May be repeated.")

@@ -163,8 +163,10 @@ def _other_metrics(benchmark: Benchmark) -> Iterator[str]:
 def kind_rows(benchmark: Benchmark, most: int) -> list[tuple[str, str, str]]:
     """The title, time and rounds of each kind of work, if there are several. The rarest are taken together."""
     kinds, rows = benchmark.kinds, []
+    titles = Counter(kind.title for kind in kinds)
     for kind in kinds[:most] if len(kinds) > 1 else ():
-        rows.append((kind.title, duration(kind.time_ns), counted(len(kind.rounds), "round")))
+        title = kind.title if titles[kind.title] == 1 else f"{kind.title}, as in round {kind.rounds[0]}"
+        rows.append((title, duration(kind.time_ns), counted(len(kind.rounds), "round")))
     if rest := kinds[most:]:
         rows.append((counted(len(rest), "more kind"), "", counted(sum(len(each.rounds) for each in rest), "round")))
     return rows
