@@ -17,9 +17,13 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
 
 
-def test_the_library_example():
-    (example,) = blocks("usage.md", "python")
-    assert LOST_KERNEL in subprocess.check_output([sys.executable, "-c", example], cwd=ROOT, text=True)
+def test_the_library_examples():
+    report, events = (
+        subprocess.check_output([sys.executable, "-c", example], cwd=ROOT, text=True)
+        for example in blocks("usage.md", "python")
+    )
+    assert LOST_KERNEL in report
+    assert "attention_compiled" in events
 
 
 def test_the_ci_jobs_fail_and_leave_what_they_upload(tmp_path):

@@ -235,3 +235,8 @@ def test_the_events_of_many_workers_add_up_to_the_report(many):
 
 def test_a_benchmark_with_no_events_has_an_empty_frame(tmp_path):
     assert tracepipe.events(write_rounds(tmp_path, "")).schema["grid"] == pl.List(pl.Int64)
+
+
+def test_kinds_with_the_same_title_are_told_apart_by_a_round(tmp_path):
+    text = render(analyze(write_rounds(tmp_path / "steps", "a@add", "a@add", "b@mm c@mm", "b@mm d@sin")))
+    assert "as in round 2" in text and "as in round 3" in text
