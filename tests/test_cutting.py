@@ -5,7 +5,7 @@ import json
 import pytest
 from builders import doubted, event, events, gist, lost, microseconds, printed, steps, write_rounds, write_trace
 
-from tracepipe import TracepipeError, analyze, render
+from tracepipe import TracepipeError, analyze, compare, render
 
 FLUSH = "FillFunctor<int>"
 F = f"{FLUSH}:80"
@@ -30,7 +30,16 @@ LOOPS = {
     "a fill of no bytes": (f"{F} ?~fill a " * 3, [10] * 3),
     "copies around the loop": ("~copy " + f"{F} a " * 3 + "~copy", [10] * 3),
     "inside a graph": ("[" + ",".join([F, "a", "b"] * 3) + "]", [30] * 3),
-    "a lost flush": (f"?{F} a b " + f"{F} a b " * 3, [30] * 3),
+    "a lost flush": (f"?{F} a b " + f"{F} a b " * 3, [30] * 4),
+    "a memset as short as a workspace's": ("~fill:29 a " * 3, [117]),
+    "a memset of 30 us": ("~fill:30 a " * 3, [10] * 3),
+    "a fill that zero_ launched": (f"{F}@aten::zero_ a " * 3, [10] * 3),
+    "one that another operator launched": (f"{F}@aten::mm a@aten::mm " * 3, [270]),
+    "a call's own long memset": (f"{F} ~fill:300 a " * 3, [310] * 3),
+    "a collective after the sleep": (f"{F} spin_kernel:500 ncclDevKernel_AllGather:9 a " * 3, [19] * 3),
+    "a large all-reduce after it": (f"{F} spin_kernel:500 {BARRIER}:9/8 a " * 3, [19] * 3),
+    "a barrier in one block": (f"{F} barrier:9 a " * 3, [10] * 3),
+    "a large kernel of that name": (f"{F} barrier_gemm:9/132 a " * 3, [19] * 3),
     "a model with a kernel before its layers": ("c " + f"{F} a b " * 3, [360]),
     "one that its layers have too": ("b " + f"{F} a b " * 3, [350]),
     "a model with a kernel after them": (f"{F} a b " * 3 + "c", [360]),
@@ -56,6 +65,48 @@ def test_a_call_that_lost_a_kernel_is_a_round_that_did(tmp_path, third, finding)
     )
     assert (gist(report), report.benchmarks[0].time_ns) == ([finding], 30_000)
     assert gist(analyze(tmp_path / "t.zip")) == [finding]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "rounds"),
+    [
+        ("", f"?{F} ?a ?b " * 2, [3, 4]),
+        (f"?{F} ?a ?b " * 2, "", [0, 1]),
+        ("", f"?{F} ?a b", [3]),
+        ("a ?b", "", [0]),
+        ("", "?a", [3]),
+    ],
+    ids=["the tail", "the head", "a flush and a kernel", "warm-up", "a last launch"],
+)
+def test_cutting_hides_no_lost_launch(tmp_path, before, after, rounds):
+    report = analyze(write_rounds(tmp_path, f"{before} " + f"{F} a b " * 3 + after))
+    assert [(each.kind, each.severity, each.rounds) for each in report.finding_list] == [("missing", "error", rounds)]
+    assert report.benchmarks[0].time_ns == 30_000
+
+
+def test_what_is_known_to_be_one_call_is_not_cut(tmp_path):
+    write_trace(tmp_path / "marked/x.json", [event("user_annotation", "round 0", 900, 9000), *events(f"{F} a " * 3)])
+    for name, params in (("function", {}), ("script", {"first_session": "0"})):
+        manifest = {"tracepipe_manifest": 1, "name": name, "params": params}
+        (write_rounds(tmp_path / name, f"{F} a " * 3) / "manifest.json").write_text(json.dumps(manifest))
+    times = {each.name: microseconds(each) for each in analyze(tmp_path).benchmarks}
+    assert times == {"function": [270], "marked/x": [270], "script": [10] * 3}
+
+
+def test_a_loop_that_could_not_be_cut_says_so_and_is_not_compared_with_one_that_was(tmp_path):
+    cut, uncut = (
+        write_rounds(tmp_path / name, *[first + f"{F} a " * 3] * 4) for name, first in (("cut", ""), ("uncut", "c "))
+    )
+    assert "if that is an L2 flush" in " ".join(render(analyze(uncut)).split())
+    for sides in ((cut, uncut), (uncut, cut)):
+        assert [each.verdict for each in compare(*sides).comparisons] == ["inconclusive"]
+
+
+def test_each_label_has_its_own_flushes(tmp_path):
+    marks = [event("user_annotation", "cold", 990, 5500), event("user_annotation", "warm", 6990, 500)]
+    report = analyze(write_trace(tmp_path / "x.json", marks + events(f"{F} a " * 3 + "a")), round_marker="cold|warm")
+    cuts = [(each.cut.at_flushes, each.cut.set_apart) for each in report.benchmarks]
+    assert cuts == [(True, {FLUSH: 80_000}), (False, {})]
 
 
 def test_a_node_that_one_call_of_a_graph_lost(tmp_path):
@@ -134,7 +185,30 @@ def test_a_servers_steps_are_rounds_and_its_phases_kinds(tmp_path, first, later,
     ]
 
 
+def test_a_step_without_requests_is_no_round(tmp_path):
+    busy, idle = "execute_context_0(0)_generation_2(2)", "execute_context_0(0)_generation_0(0)"
+    marks = [*ranges(busy, busy), event("user_annotation", idle, 1600, 100)]
+    report = analyze(write_trace(tmp_path / "trace.json", marks + events("a a")))
+    assert (microseconds(report.benchmarks[0]), gist(report)) == ([10, 10], [])
+
+
+def test_compare_never_holds_one_phase_against_another(tmp_path):
+    decode, extend = ["step[DECODE bs=1]"] * 4, ["step[EXTEND bs=1 toks=9]"] * 4
+
+    def run(name, marks, kernels):
+        return write_trace(tmp_path / name / "x.json", ranges(*marks) + events(kernels))
+
+    base, new = (run(name, decode + extend, f"{a}:10 " * 4 + f"{b}:90 " * 4) for name, a, b in ("xab", "ybc"))
+    assert [each.verdict for each in compare(base, new).comparisons[0].kinds] == ["same", "same"]
+    (pair,) = compare(run("d", decode, "a:10 " * 4), run("e", extend, "a:90 " * 4)).comparisons
+    assert pair.verdict == "inconclusive"
+
+
 LABELS = {
+    "a counter before a size": ("it", [f"it {n} bs=32" for n in range(4)], {"x": [0, 1, 2, 3]}),
+    "bare numbers that count": ("mm", [f"mm {n}" for n in range(4)], {"x": [0, 1, 2, 3]}),
+    "sizes from 1": ("bs", ["bs_1", "bs_2", "bs_4", None], {"x/bs_1": [0], "x/bs_2": [0], "x/bs_4": [0]}),
+    "versions": ("v", ["f_v2", "f_v3", None, None], {"x/f_v2": [0], "x/f_v3": [0]}),
     "two names": ("gemm|add", ["gemm", "add"] * 2, {"x/add": [0, 1], "x/gemm": [0, 1]}),
     "one name": ("gemm", ["gemm"] * 4, {"x": [0, 1, 2, 3]}),
     "stated numbers": (r"\w+ (\d+)", ["fwd 5", "bwd 5", "fwd 9", "bwd 9"], {"x/bwd": [5, 9], "x/fwd": [5, 9]}),
@@ -165,6 +239,8 @@ def test_labels_share_a_log_and_a_bundle(tmp_path):
 MERGES = {
     "offset ids": (lambda rank, pid: 1000 * rank + pid, 100_000, False),
     "the same ids": (lambda rank, pid: 1000 * rank + pid, 0, False),
+    "the same ids in order of time": (lambda rank, pid: 1000 * rank + pid, 0, True),
+    "the same ids and device": (lambda rank, pid: pid and pid + rank, 0, False),
     "one pid for each rank": (lambda rank, pid: rank, 0, False),
     "one device pid": (lambda rank, pid: pid and pid + rank, 100_000, True),
     "labelled pids": (lambda rank, pid: f"[TP{rank}] {pid}", 0, True),
@@ -189,3 +265,10 @@ def test_processes_merged_in_one_file_are_ranks(tmp_path, pid_of, id_offset, is_
     ]
     assert [(each.rank, each.kernel) for each in report.finding_list] == [(2, "b")]
     assert [each.device_events for each in report.traces] == [11]
+
+
+def test_processes_that_nothing_tells_apart_get_a_message(tmp_path):
+    merged = [each | {"pid": 0 if each["cat"] == "kernel" else pid} for pid in (77, 78) for each in events("a b")]
+    report = analyze(write_trace(tmp_path / "merged.json", sorted(merged, key=lambda each: each["ts"])))
+    assert {each.time_ns for each in report.benchmarks} == {None}
+    assert "analyse each process's own file" in report.finding_list[0].message

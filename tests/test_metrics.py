@@ -131,7 +131,7 @@ def test_each_kind_of_work_has_its_rounds_and_time(tmp_path):
         ([3, 7], 100_005, "2 launches, with step"),
     ]
     assert (benchmark.time_ns, benchmark.mean_ns) == (10_005, 32_504)
-    for format_ in ("text", "markdown", "html"):
+    for format_ in ("text", "markdown", "html", "junit"):
         assert ("2 launches, with step" in render(report, format_), "32.5 us" in render(report, format_)) == (
             True,
             True,
@@ -155,6 +155,28 @@ def test_compare_holds_like_kinds_against_each_other(tmp_path, new, verdict, kin
         assert (pair.verdict, [each.verdict for each in pair.kinds]) == (verdict, kinds)
         assert sum(each.delta_ns for each in pair.kernels) == pair.new.time_ns - pair.base.time_ns
         assert [each.kind for each in pair.patterns] == ["kinds"] * (len(kinds) == 1)
+
+
+@pytest.mark.parametrize(
+    ("base", "new", "verdict"),
+    [
+        (["a@x"] * 12, ["a@x"] * 4 + ["a@x c:500@y"] * 8, "slower"),
+        (["a@x"] * 12, ["a@x"] * 10 + ["a@x c:500@y"] * 2, "inconclusive"),
+        (["a@x"] * 8 + ["c:100@y"], ["a@x"] * 8 + ["c:103@y"], "inconclusive"),
+        (["a@x"] * 8 + ["c:100@y"], ["a@x"] * 8 + ["c:101@y"], "same"),
+    ],
+    ids=["most steps gained work", "a few did", "a rare kind is slower", "or within the threshold"],
+)
+def test_a_kind_that_cannot_be_judged_hides_no_slowdown(tmp_path, base, new, verdict):
+    (pair,) = compare(write_rounds(tmp_path / "base", *base), write_rounds(tmp_path / "new", *new)).comparisons
+    assert pair.verdict == verdict
+
+
+def test_compare_says_when_the_number_of_repeats_changed(tmp_path):
+    (pair,) = compare(*(write_rounds(tmp_path / str(n), *["a b " * n] * 4) for n in (3, 4))).comparisons
+    assert [each.message for each in pair.patterns] == [
+        "BASE repeats its launches 3 times, at 30.0 us each, and NEW 4 times, at 30.0 us each."
+    ]
 
 
 @pytest.mark.parametrize(

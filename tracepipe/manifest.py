@@ -8,6 +8,8 @@ from tracepipe.model import Environment, Finding
 
 MANIFEST_NAME = "manifest.json"
 LAUNCH_LOG_NAME = "launches.jsonl"
+FIRST_SESSION = "first_session"
+"""The parameter that `tracepipe record` gives each benchmark of a script."""
 
 Phase = Literal["setup", "running", "stopping", "export"]
 Head = Literal["whole", "cut", "follows_a_loss", "exposed"]
@@ -53,3 +55,8 @@ class Manifest(Struct, kw_only=True):
     io_bytes: float | None = None
     progress: Progress | None = None
     selection: Selection | None = None
+
+    @property
+    def has_whole_rounds(self) -> bool:
+        """A bundle is cut already, and the recorder knows what one call is, unless a script ran the sessions."""
+        return self.selection is not None or FIRST_SESSION not in self.params

@@ -2,7 +2,8 @@
 
 from msgspec import structs
 
-from tracepipe.model import Benchmark, Doubt, Round, median
+from tracepipe.model import Benchmark, Doubt, Kernel, Round, median
+from tracepipe.names import is_fill
 from tracepipe.options import Metric
 
 
@@ -18,6 +19,11 @@ def estimate(round_: Round, metric: Metric) -> int | None:
     places = {each.position for each in round_.differences}
     is_at_an_edge = not places.isdisjoint((0, round_.events + round_.missing - 1))
     return round_.span_ns + (busy - round_.busy_ns) * is_at_an_edge
+
+
+def recurring_fills(benchmark: Benchmark) -> list[Kernel]:
+    """The integer fills that are counted in the time, and that a round has three times or more, as a loop has."""
+    return [each for each in benchmark.kernels if each.count >= 3 * len(each.round_ns) and is_fill(each.name)]
 
 
 def set_times(benchmark: Benchmark) -> None:

@@ -147,6 +147,8 @@ class KindOfWork(Struct, frozen=True):
     time_ns: int
     launches: int
     label: str = ""
+    is_phase: bool = False
+    """Whether the label is a phase that the trace's marks state, such as `decode`."""
 
     @property
     def title(self) -> str:

@@ -31,6 +31,7 @@ def like_kinds(base: Benchmark, new: Benchmark) -> list[LikeKinds]:
         )
         for i, (old, theirs) in enumerate(before)
         for j, (now, ours) in enumerate(after)
+        if old.label == now.label or not (old.is_phase and now.is_phase)
     )
     partners: dict[int, int] = {}
     for *_, i, j in candidates:

@@ -28,7 +28,7 @@ class KernelChange(Struct, gc=False):
 class Pattern(Struct):
     """A known reason for a difference."""
 
-    kind: Literal["fell_back", "fused", "span", "flush", "environment", "kinds", "metric"]
+    kind: Literal["fell_back", "fused", "span", "flush", "environment", "kinds", "repeats", "metric"]
     message: str
 
 

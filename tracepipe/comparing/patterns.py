@@ -35,6 +35,12 @@ def find_patterns(pair: Pair, base: Benchmark, new: Benchmark, threshold: float)
         yield from _flush(side, benchmark, lone)
     if pair.metric != "span" and pair.ratio is not None and abs(pair.ratio - 1) < threshold:
         yield from _span(pair.base.span_ns or 0, pair.new.span_ns or 0)
+    if base.repeat_ns and new.repeat_ns and base.repeats != new.repeats:
+        message = (
+            f"BASE repeats its launches {base.repeats:,} times, at {duration(base.repeat_ns)} each, and NEW "
+            f"{new.repeats:,} times, at {duration(new.repeat_ns)} each."
+        )
+        yield Pattern("repeats", message)
     yield from _environment(base, new)
 
 

@@ -33,6 +33,7 @@ class Observer:
         self._syncs = _syncs_by_round(rounds, syncs)
         self._mistimed = _mistimed_by_round(rounds, overruns)
         self._foreign_rounds = _rounds_of_other_platforms(rounds)
+        self._apart = _set_apart_by_round(rounds)
 
     def observe(self, member: Member) -> Recording:
         own, bounds = member.rounds, self._rounds.bounds
@@ -102,14 +103,10 @@ class Observer:
 
     def _set_apart(self, member: Member) -> dict[str, int]:
         """The time of each kernel that was set apart, for one round."""
-        table, totals = self._rounds.table, Counter[str]()
-        for read in member.files:
-            span = slice(*np.searchsorted(table.rows.trace, [read.content.trace, read.content.trace + 1]))
-            apart = table.rows.take(span).take(self._rounds.set_apart[span])
-            for site, duration in zip(apart.site.tolist(), apart.duration.tolist(), strict=True):
-                totals[table.sites[site].name] += duration
-        rounds = sum(len(read.content.rounds) for read in member.files)
-        return {name: round(total / rounds) for name, total in totals.most_common()}
+        totals = Counter[str]()
+        for round_ in member.rounds if self._apart else ():
+            totals.update(self._apart.get(round_, {}))
+        return {name: round(total / len(member.rounds)) for name, total in totals.most_common()}
 
     def _may_lose_its_head(self, read: ReadFile) -> bool:
         """Work before the first marked round would take the loss, and so would that of an unreadable stretch."""
@@ -149,6 +146,19 @@ def _events(rounds: Rounds) -> tuple[list[str], Events]:
         rows.duration[own],
         rows.untimed[own],
     )
+
+
+def _set_apart_by_round(rounds: Rounds) -> dict[int, Counter[str]]:
+    """The time of each kernel that was set apart goes with the next round of its trace, which it prepared."""
+    by_round: dict[int, Counter[str]] = defaultdict(Counter)
+    if rounds.set_apart.any() and len(work := np.flatnonzero(rounds.round != OUTSIDE)):
+        rows, apart = rounds.table.rows, np.flatnonzero(rounds.set_apart)
+        following = work[np.minimum(np.searchsorted(work, apart), len(work) - 1)]
+        is_own = rows.trace[following] == rows.trace[apart]
+        columns = rounds.round[following], rows.site[apart], rows.duration[apart]
+        for round_, site, duration in zip(*(each[is_own].tolist() for each in columns), strict=True):
+            by_round[round_][rounds.table.sites[site].name] += duration
+    return by_round
 
 
 def _rounds_of_other_platforms(rounds: Rounds) -> set[int]:

@@ -72,11 +72,12 @@ class Batch:
 
     def add(self, job: Job, traces: Sequence[KinetoTrace]) -> None:
         """`traces` has one for each finished file of the series."""
-        files, outcome = [], Outcome()
+        files, outcome, manifest = [], Outcome(), job[0].manifest
+        may_hold_loops = not (self._options.whole_files or (manifest and manifest.has_whole_rounds))
         for file, trace in zip(finished_files(job[0]), traces, strict=True):
             if is_round(file, trace):
                 for part in split_by_process(trace):
-                    part.may_hold_loops = not (self._options.whole_files or job[0].selection)  # a bundle is cut already
+                    part.may_hold_loops = may_hold_loops
                     files.append((file, part))
                 self.rows += len(trace.site) + 1
             else:

@@ -12,6 +12,7 @@ from unittest.mock import patch
 
 import torch
 
+from tracepipe.manifest import FIRST_SESSION
 from tracepipe.recording import devices
 from tracepipe.recording.benchmark_folder import BenchmarkFolder
 from tracepipe.recording.request import Request
@@ -123,7 +124,7 @@ class ScriptRecorder:
         index = find_benchmark(self._works, work)
         if index is None:
             folder = self._new_folder() if self._works else self._current()
-            folder.update(params={"first_session": str(self._sessions - 1)})
+            folder.update(params={FIRST_SESSION: str(self._sessions - 1)})
             self._works.append(work)
             return folder
         self._works[index] = max(self._works[index], work, key=lambda each: each.device.total())

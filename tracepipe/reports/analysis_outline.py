@@ -103,10 +103,8 @@ def _kernels(benchmark: Benchmark) -> Iterator[Block]:
         rows.append(Row([name, "", duration(beyond, signed=True), ""], summary=True))
     title = capitalized(noun) + " (in the median round)" * (len(benchmark.complete_rounds) > 1)
     yield Heading(f"{capitalized(noun)}s of {wording.label(benchmark.name, benchmark.rank)}")
-    yield Table(
-        [Column(title, "kernel" if noun == "kernel" else "name"), Column("Launches"), Column("Time"), Column("Share")],
-        rows,
-    )
+    count = Column("Mean launches" if len(benchmark.kinds) > 1 else "Launches")
+    yield Table([Column(title, "kernel" if noun == "kernel" else "name"), count, Column("Time"), Column("Share")], rows)
 
 
 def _kernels_by_rank(ranks: Sequence[Benchmark]) -> Iterator[Block]:

@@ -16,7 +16,8 @@ def render(report: Report) -> str:
     suite = SubElement(root, "testsuite", name="tracepipe", errors="0")
     for each in report.benchmarks:
         case = _case(suite, wording.label(each.name, each.rank), findings.pop((each.name, each.rank), []))
-        if remarks := wording.remarks(each):
+        kinds = [f"{title}: {time}, {rounds}" for title, time, rounds in wording.kind_rows(each, len(each.kinds))]
+        if remarks := "; ".join(filter(None, [wording.remarks(each), *kinds])):
             output = case.find("system-out")
             output = SubElement(case, "system-out") if output is None else output
             output.text = "\n".join(filter(None, [output.text, printable(remarks)]))

@@ -6,8 +6,9 @@ from collections.abc import Iterable, Iterator
 
 from msgspec import structs
 
+from tracepipe.metrics import recurring_fills
 from tracepipe.model import SEVERITIES, Benchmark, Finding, Report, Severity, Status
-from tracepipe.names import short_names
+from tracepipe.names import listed_names, short_names
 from tracepipe.prose import counted, duration, listed, percent
 from tracepipe.reports.document import Headline, Item, Tone
 
@@ -142,6 +143,8 @@ def _cut(benchmark: Benchmark) -> Iterator[str]:
         if cut.set_apart:
             shorts = short_names(cut.set_apart, 50)
             yield "set apart: " + listed([f"{shorts[name]} ({duration(time)})" for name, time in cut.set_apart.items()])
+    if fills := [each.name for each in recurring_fills(benchmark) if each.share > 0.5]:
+        yield f"most of the time is {listed_names(fills)}: if that is an L2 flush, --ignore leaves it out"
     if benchmark.repeats and benchmark.repeat_ns:
         yield f"a round is the same launches {benchmark.repeats:,} times over, at {duration(benchmark.repeat_ns)} each"
 

@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from tracepipe.traces.arrays import Ints, Mask
-from tracepipe.traces.flushes import FEWEST_CALLS, find_loop, largest_fills
+from tracepipe.traces.flushes import FEWEST_CALLS, choose_flushes
+from tracepipe.traces.loops import find_loop
 from tracepipe.traces.markers import OUTSIDE, HostWork, Piece, Pieces, in_ranges, mark_rounds
-from tracepipe.traces.marks import FLUSH_MARK, Mark
+from tracepipe.traces.marks import FLUSH_MARK, MARKS_OF_ONE_CALL, Mark
 from tracepipe.traces.table import NO_OPERATOR, Origin, Role, Rows, Site
 from tracepipe.traces.trace import Trace
 
@@ -26,25 +27,31 @@ def cut_file(
     pattern: re.Pattern[str],
     rows: Rows,
     host: HostWork,
-    is_flush: Mask,
+    is_large_fill: Mask,
     sites: list[Site],
     has_calls: bool,
 ) -> FileCut | None:
-    """None if the file is one round. The first node of a call inside a graph becomes the first of a replay."""
+    """None if the file is one round."""
     marked = mark_rounds(trace.markers, pattern, rows, host, has_calls)
     if not trace.may_hold_loops:
-        return FileCut(*marked, np.zeros(len(is_flush), bool)) if marked else None
-    if flush_marks := [each for each in trace.markers if each.name == FLUSH_MARK and not each.on_device]:
+        is_flush = np.zeros(len(is_large_fill), bool)
+    elif flush_marks := [each for each in trace.markers if each.name == FLUSH_MARK and not each.on_device]:
         is_flush = (in_ranges(flush_marks, rows, host, has_calls) != OUTSIDE) & (rows.role >= Role.KERNEL)
     else:
-        is_flush = largest_fills(rows, is_flush)
+        is_flush = choose_flushes(rows, is_large_fill, sites)
     whole = Pieces([Piece(Mark(), 0, 0, int(host.digest.sum()))], "", False, 0), np.zeros(len(is_flush), np.int64)
     pieces, round_ = marked or whole
-    set_apart = is_flush & (round_ == OUTSIDE)
+    by_marks = FileCut(pieces, round_, is_flush & (round_ == OUTSIDE))
+    by_flushes = None if pieces.family in MARKS_OF_ONE_CALL else _cut_loops(by_marks, rows, host, is_flush, sites)
+    return by_flushes or (by_marks if marked else None)
+
+
+def _cut_loops(by_marks: FileCut, rows: Rows, host: HostWork, is_flush: Mask, sites: list[Site]) -> FileCut | None:
+    """None if no round is a loop. In `rows`, the first node of a call inside a graph becomes the first of a replay."""
+    pieces, round_, set_apart = by_marks
     flushes = np.bincount(round_[is_flush & (round_ != OUTSIDE)], minlength=len(pieces.rounds))
     if flushes.max() < FEWEST_CALLS:
-        return FileCut(pieces, round_, set_apart) if marked else None
-
+        return None
     cut: list[Piece] = []
     recut = np.full(len(round_), OUTSIDE)
     by_round = np.argsort(round_, kind="stable")
@@ -66,6 +73,4 @@ def cut_file(
             cut.append(call)
             if rows.origin[launches[start]] == Origin.NODE:
                 rows.origin[launches[start]] = Origin.FIRST_NODE
-    if len(cut) == len(pieces.rounds):
-        return FileCut(pieces, round_, set_apart) if marked else None
-    return FileCut(pieces._replace(rounds=cut, at_flushes=True), recut, set_apart)
+    return FileCut(pieces._replace(rounds=cut, at_flushes=True), recut, set_apart) if len(cut) > len(flushes) else None

@@ -2,22 +2,28 @@
 
 import re
 from collections import Counter, defaultdict
-from itertools import pairwise
 from typing import NamedTuple
 
 FLUSH_MARK = "tilelang::cache_flush"
+_IDLE = r"0\(.*\)_generation_0\("
+_VLLM_STEP = rf"execute_(?:\d+_)?context_(?!{_IDLE})(?P<prefills>\d+)\(.*\)_generation_(?P<decodes>\d+)\(.*\)"
+"""A step with no request is no round."""
 _FAMILIES = {
     "round N": r"round (?P<round>\d+)",
     "Inductor's calls": r"inductor_do_bench_using_profiling|_CALLABLE",
-    "vLLM's steps": r"execute_(?:\d+_)?context_(?P<prefills>\d+)\(.*\)_generation_(?P<decodes>\d+)\(.*\)",
+    "vLLM's steps": _VLLM_STEP,
     "SGLang's steps": r"step\[(?P<mode>[A-Z_]+) .*\]",
     "ProfilerStep#N": r"ProfilerStep#(?P<step>\d+)",
 }
 """By priority: a step of the profiler's schedule may hold many of any other."""
+MARKS_OF_ONE_CALL = _FAMILIES.keys() - {"ProfilerStep#N"}
+"""These say what one call is, so fills inside them are its work."""
 KNOWN_MARKS = re.compile(f"^(?:{'|'.join([*_FAMILIES.values(), FLUSH_MARK])})$")
 USERS_MARKS = "--round-marker"
 _PATTERNS = {family: re.compile(pattern) for family, pattern in _FAMILIES.items()}
-_NUMBER = re.compile(r"[0-9]{1,18}")
+_NUMBER = re.compile(r"([0-9]{1,18})")
+_COUNTER = re.compile(r"(?<![a-z])(?:round|it|iter|iteration|step|rep|run|trial)[ _#:=-]*([0-9]{1,18})", re.I)
+_LAST_WORD = re.compile(r"(?<![a-z0-9])([0-9]{1,18})(?![a-z0-9])[^0-9]*$", re.I)
 
 
 class Mark(NamedTuple):
@@ -58,26 +64,32 @@ def _known_mark(fields: dict[str, str]) -> Mark:
 
 
 def _users_marks(names: list[str], pattern: re.Pattern[str]) -> list[Mark]:
-    """The pattern's first group is the round's number. Without one, a name's last number is, if the numbers count."""
+    """A round's number is in the pattern's first group, or follows a word such as `iter`.
+
+    Any other number at the end of a name may be a size, as in `gemm_1024`, unless the numbers count the ranges.
+    """
     marks: dict[str, Mark] = {}
     guessed: dict[str, list[str]] = defaultdict(list)
     for name in dict.fromkeys(names):
-        match = pattern.search(name)
-        is_stated = match is not None and pattern.groups > 0 and (match[1] or "").isdecimal()
-        span = match.span(1) if match and is_stated else (0, len(name))
-        if number := max(_NUMBER.finditer(name, *span), key=re.Match.start, default=None):
-            marks[name] = Mark(int(number[0]), (name[: number.start()] + name[number.end() :]).strip(" _-#:"))
-            guessed[marks[name].label] += [] if is_stated else [name]
+        known = _stated_number(name, pattern) or _COUNTER.search(name)
+        if number := known or _LAST_WORD.search(name):
+            marks[name] = Mark(int(number[1]), (name[: number.start(1)] + name[number.end(1) :]).strip(" _-#:"))
+            guessed[marks[name].label] += [] if known else [name]
         else:
             marks[name] = Mark(label=name)
     uses = Counter(names)
-    for group in guessed.values():
+    for group in filter(None, guessed.values()):
         if any(uses[name] > 1 for name in group) or not _count_rounds([marks[name].number or 0 for name in group]):
             marks |= {name: Mark(label=name) for name in group}
     return list(map(marks.__getitem__, names))
 
 
+def _stated_number(name: str, pattern: re.Pattern[str]) -> re.Match[str] | None:
+    match = pattern.search(name)
+    is_stated = match is not None and pattern.groups > 0 and (match[1] or "").isdecimal()
+    return _NUMBER.search(name, *match.span(1)) if match and is_stated else None
+
+
 def _count_rounds(numbers: list[int]) -> bool:
-    """Whether they run on, or three or more are evenly spaced. `gemm_1024` and `gemm_2048` are sizes."""
-    steps = {after - before for before, after in pairwise(sorted(numbers))}
-    return not steps or 1 in steps or (len(steps) == 1 and len(numbers) > 2)
+    """Whether they run on without a hole."""
+    return max(numbers) - min(numbers) == len(numbers) - 1

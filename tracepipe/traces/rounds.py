@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from tracepipe.traces.arrays import Ints, Mask, sums
 from tracepipe.traces.cutting import cut_file
-from tracepipe.traces.flushes import FEWEST_CALLS, find_flushes
+from tracepipe.traces.flushes import FEWEST_CALLS, find_large_fills
 from tracepipe.traces.markers import OUTSIDE, HostWork, Pieces
 from tracepipe.traces.table import Origin, Role, Site, Table
 from tracepipe.traces.trace import Trace
@@ -99,15 +99,15 @@ def _assign_rounds(
     edges, operator_edges = (
         np.searchsorted(owner, np.arange(len(traces) + 1)).tolist() for owner in (rows.trace, table.operators.trace)
     )
-    is_flush = find_flushes(rows, table.sites)
-    flushes = np.bincount(rows.trace[is_flush], minlength=len(traces)).tolist()
+    is_large = find_large_fills(table)
+    fills = np.bincount(rows.trace[is_large], minlength=len(traces)).tolist()
     within, set_apart = np.zeros(len(rows.trace), np.int64), np.zeros(len(rows.trace), bool)
     pieces: list[Pieces | None] = [None] * len(traces)
     for index, trace in enumerate(traces):
-        if trace.markers or flushes[index] >= FEWEST_CALLS:
+        if trace.markers or fills[index] >= FEWEST_CALLS:
             span, own = slice(edges[index], edges[index + 1]), slice(operator_edges[index], operator_edges[index + 1])
             host = HostWork(table.operators.start[own], digests[own], own.start)
-            if cut := cut_file(trace, marker, rows.take(span), host, is_flush[span], table.sites, has_calls[index]):
+            if cut := cut_file(trace, marker, rows.take(span), host, is_large[span], table.sites, has_calls[index]):
                 pieces[index], within[span], set_apart[span] = cut
                 operators[index] = [each.operators for each in cut.pieces.rounds]
     firsts = np.cumsum([0, *map(len, operators)])

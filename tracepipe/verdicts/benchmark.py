@@ -28,7 +28,8 @@ def describe(
 ) -> tuple[Benchmark, list[Finding]]:
     """The name and the kernels are filled in later."""
     recording, manifest = found.case.recording, profile.manifest
-    is_cut = profile.marks is not None or profile.at_flushes
+    at_flushes = profile.at_flushes and bool(recording.set_apart)  # another label of the file may be the loop
+    is_cut = profile.marks is not None or at_flushes
     benchmark = Benchmark(
         name="",
         rank=profile.rank,
@@ -38,7 +39,7 @@ def describe(
         time_ns=None,
         kinds=kinds_of_work(recording, rounds, ignored),
         repeats=repeats_in_each_round(recording, rounds),
-        cut=Cut(profile.marks, profile.at_flushes, recording.set_apart) if is_cut else None,
+        cut=Cut(profile.marks, at_flushes, recording.set_apart) if is_cut else None,
         launches=max((each.events + each.missing for each in rounds), default=0),
         whole_trace=profile.is_whole_trace,
         world_size=profile.world_size,

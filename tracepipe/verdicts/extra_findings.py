@@ -47,11 +47,12 @@ def early_findings(found: Differences, benchmark: Benchmark, ignored: Ignored) -
                 f"{duration(affected[0].device_ns)}."
             )
         else:
-            facts = (
-                f"{events} {was} launched before the first recorded call. If that was by an API that is not recorded, "
-                f"the time is {duration(benchmark.time_ns)}, as shown. "
-                f"If it was the warm-up, the time is {duration(time_without_early_events(found, benchmark, ignored))}."
-            )
+            facts = f"{events} {was} launched before the first recorded call."
+            if (without := time_without_early_events(found, benchmark, ignored)) is not None:
+                facts += (
+                    f" If that was by an API that is not recorded, the time is {duration(benchmark.time_ns)}, as "
+                    f"shown. If it was the warm-up, the time is {duration(without)}."
+                )
         yield finding(
             "extra",
             "warning",

@@ -25,7 +25,13 @@ def kinds_of_work(recording: Recording, rounds: list[Round], ignored: Ignored) -
                 groups.setdefault(sign, group)
     kinds = sorted(dict(groups.values()).items(), key=lambda kind: (-len(kind[1]), min(kind[1])))
     return [
-        KindOfWork(sorted(numbers), 0, sum(each.counts.values()), each.phase or _difference(each, kinds[0][0]))
+        KindOfWork(
+            rounds=sorted(numbers),
+            time_ns=0,
+            launches=sum(each.counts.values()),
+            label=each.phase or _difference(each, kinds[0][0]),
+            is_phase=bool(each.phase),
+        )
         for each, numbers in kinds
     ]
 

@@ -5,11 +5,15 @@ from msgspec import structs
 from numpy.typing import NDArray
 
 from tracepipe.names import natural_order
-from tracepipe.traces.arrays import Ints, Mask
+from tracepipe.traces.arrays import Ints, Mask, starts_of_runs
 from tracepipe.traces.kineto.categories import DEVICE_CATEGORIES
 from tracepipe.traces.kineto.collector import OPERATOR_COLUMNS, ROW_COLUMNS, KinetoTrace
 
 _NONE = -1
+_AMBIGUOUS = (
+    "several processes were merged so that neither ids, devices nor order show whose the device events are; "
+    "analyse each process's own file"
+)
 
 
 def split_by_process(trace: KinetoTrace) -> list[KinetoTrace]:
@@ -27,8 +31,16 @@ def split_by_process(trace: KinetoTrace) -> list[KinetoTrace]:
     site = np.asarray(trace.site)
     is_event = np.array([key[0] in DEVICE_CATEGORIES for key in keys], bool)[site]
     rank = site_ranks[site]
-    rank[is_event] = _ranks_of_events(np.asarray(trace.correlation), rank, is_event)
-    _agree_by_device(rank, is_event, np.array(site_pids)[site], pids)
+    correlation, row_pids = np.asarray(trace.correlation), np.array(site_pids)[site]
+    rank[is_event] = _by_id(correlation, rank, is_event)
+    _by_place(correlation, rank, is_event, len(pids))
+    _by_device(rank, is_event, row_pids, pids)
+    unplaced = is_event & (rank == _NONE)
+    if np.isin(correlation[unplaced], correlation[~is_event]).any():
+        trace.add_damage(0, _AMBIGUOUS, serious=True)
+    # An event whose call was not recorded goes with the row before it.
+    placed = np.flatnonzero(rank != _NONE)
+    rank[unplaced] = rank[placed[np.maximum(np.searchsorted(placed, np.flatnonzero(unplaced)) - 1, 0)]]
 
     parts = []
     for number, pid in enumerate(pids):
@@ -44,24 +56,43 @@ def split_by_process(trace: KinetoTrace) -> list[KinetoTrace]:
     return parts
 
 
-def _ranks_of_events(correlation: Ints, rank: Ints, is_event: Mask) -> Ints:
-    """That of the one call with its id, or else that of the call nearest to it in the file."""
-    calls, events = np.flatnonzero(~is_event & (rank != _NONE)), np.flatnonzero(is_event)
-    after = np.minimum(np.searchsorted(calls, events), len(calls) - 1)
-    before = np.maximum(after - 1, 0)
-    nearest = calls[np.where(events - calls[before] <= np.abs(calls[after] - events), before, after)]
-    by_id = calls[np.argsort(correlation[calls], kind="stable")]
-    first, stop = (np.searchsorted(correlation[by_id], correlation[events], side) for side in ("left", "right"))
-    ranks: Ints = rank[np.where(stop - first == 1, by_id[np.minimum(first, len(calls) - 1)], nearest)]
-    return ranks
+def _by_id(correlation: Ints, rank: Ints, is_event: Mask) -> Ints:
+    """The rank of the one call with each event's id, if there is only one."""
+    calls = np.flatnonzero(~is_event & (rank != _NONE))
+    calls = calls[np.argsort(correlation[calls], kind="stable")]
+    first, stop = (np.searchsorted(correlation[calls], correlation[is_event], side) for side in ("left", "right"))
+    return np.where(stop - first == 1, rank[calls[np.minimum(first, len(calls) - 1)]], _NONE)
 
 
-def _agree_by_device(rank: Ints, is_event: Mask, row_pids: NDArray[np.str_], pids: list[str]) -> None:
-    """Where each process has devices of its own, all events of a device are of one: that of its label, or of most."""
+def _by_place(correlation: Ints, rank: Ints, is_event: Mask, processes: int) -> None:
+    """If the traces were written one after another, the next begins where the ids fall furthest."""
+    calls = np.flatnonzero(~is_event & (rank != _NONE))
+    firsts = np.flatnonzero(starts_of_runs(rank[calls]))
+    if len(firsts) > processes:
+        return
+    starts = []
+    for last, first in zip(calls[firsts[1:] - 1].tolist(), calls[firsts[1:]].tolist(), strict=True):
+        steps = np.diff(correlation[last : first + 1])
+        falls = np.flatnonzero(steps == steps.min())
+        starts.append(last + 1 + falls[0 if is_event[0] else -1])
+    unknown = np.flatnonzero(is_event & (rank == _NONE))
+    rank[unknown] = rank[calls[firsts]][np.searchsorted(starts, unknown, side="right")]
+
+
+def _by_device(rank: Ints, is_event: Mask, row_pids: NDArray[np.str_], pids: list[str]) -> None:
+    """Where each process has devices of its own, all events of a device are of one.
+
+    That is the one with its label, or else that of most of its events, or else the one at its place in order.
+    """
     from rapidfuzz.distance import Prefix
 
-    devices = np.unique(row_pids[is_event]).tolist()
-    for device in devices if len(devices) >= len(pids) else ():
+    devices = sorted(np.unique(row_pids[is_event]).tolist(), key=natural_order)
+    for place, device in enumerate(devices if len(devices) >= len(pids) else ()):
         own = is_event & (row_pids == device)
         shared = [0 if device.isdecimal() else Prefix.similarity(device, pid) for pid in pids]
-        rank[own] = np.argmax(shared if shared.count(max(shared)) == 1 else np.bincount(rank[own]))
+        if shared.count(max(shared)) == 1:
+            rank[own] = np.argmax(shared)
+        elif len(known := rank[own & (rank != _NONE)]):
+            rank[own] = np.argmax(np.bincount(known))
+        elif len(devices) == len(pids):
+            rank[own] = place
