@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from tracepipe.comparing.model import Comparison as Comparison
     from tracepipe.errors import TracepipeError as TracepipeError
     from tracepipe.model import Report as Report
-    from tracepipe.recording.launches import log_launch as log_launch
+    from tracepipe.recording.launch_log.launches import log_launch as log_launch
     from tracepipe.recording.library import record as record
     from tracepipe.reports.formats import render as render
     from tracepipe.saved import load_report as load_report
@@ -28,7 +28,7 @@ _HOMES = {
     "compare_variants": "api",
     "events": "api",
     "load_report": "saved",
-    "log_launch": "recording.launches",
+    "log_launch": "recording.launch_log.launches",
     "record": "recording.library",
     "render": "reports.formats",
 }

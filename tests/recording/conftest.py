@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tracepipe.recording.ranks import _LAUNCHERS
+from tracepipe.recording.storage.ranks import _LAUNCHERS
 
 SCRIPTS = Path(__file__).with_name("scripts")
 

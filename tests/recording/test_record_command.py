@@ -7,7 +7,7 @@ import pytest
 
 import tracepipe
 from tracepipe import TracepipeError
-from tracepipe.recording.supervisor import run_recorded
+from tracepipe.recording.scripts.supervisor import run_recorded
 
 
 @pytest.fixture(scope="module")

@@ -2,8 +2,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tracepipe.recording.folders import claim_folder
-from tracepipe.recording.ranks import Rank, current_rank
+from tracepipe.recording.storage.folders import claim_folder
+from tracepipe.recording.storage.ranks import Rank, current_rank
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from tracepipe import log_launch
-from tracepipe.recording.launches import collect_launches
+from tracepipe.recording.launch_log.launches import collect_launches
 
 
 class CompiledKernel:

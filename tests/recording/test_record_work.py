@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from tracepipe.recording.work import find_benchmark, read_work
+from tracepipe.recording.scripts.work import find_benchmark, read_work
 
 
 @pytest.fixture

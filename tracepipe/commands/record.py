@@ -15,7 +15,7 @@ def record(
     ] = None,
 ) -> None:
     """Run a Python script, and save each of its torch.profiler sessions as a round."""
-    from tracepipe.recording.supervisor import run_recorded
+    from tracepipe.recording.scripts.supervisor import run_recorded
 
     code, summary = run_recorded(command, out, timeout)
     typer.echo(summary, err=True)

@@ -6,13 +6,13 @@ from contextlib import closing
 from pathlib import Path
 
 from tracepipe.errors import TracepipeError
-from tracepipe.recording.benchmark_folder import BenchmarkFolder
-from tracepipe.recording.devices import synchronize
-from tracepipe.recording.facts import as_amount, as_params
-from tracepipe.recording.folders import prepare_output
-from tracepipe.recording.round_draft import RoundDraft
-from tracepipe.recording.sessions import is_profiling, start_profiler
-from tracepipe.recording.watchdog import check_timeout
+from tracepipe.recording.profiler.devices import synchronize
+from tracepipe.recording.profiler.sessions import is_profiling, start_profiler
+from tracepipe.recording.storage.benchmark_folder import BenchmarkFolder
+from tracepipe.recording.storage.facts import as_amount, as_params
+from tracepipe.recording.storage.folders import prepare_output
+from tracepipe.recording.storage.round_draft import RoundDraft
+from tracepipe.recording.storage.watchdog import check_timeout
 
 
 def record(

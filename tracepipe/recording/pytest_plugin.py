@@ -22,6 +22,6 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     if config.option.tracepipe is not None:
-        from tracepipe.recording.pytest_run import RecordedRun
+        from tracepipe.recording.plugin.run import RecordedRun
 
         config.pluginmanager.register(RecordedRun(config), "tracepipe-run")

@@ -11,10 +11,10 @@ import msgspec
 
 from tracepipe.errors import TracepipeError
 from tracepipe.manifest import LAUNCH_LOG_NAME
-from tracepipe.recording.benchmark_folder import BenchmarkFolder
-from tracepipe.recording.launches import collect_launches
-from tracepipe.recording.output import STREAMS, copy_stream
-from tracepipe.recording.overlay import Overlay
+from tracepipe.recording.launch_log.launches import collect_launches
+from tracepipe.recording.profiler.overlay import Overlay
+from tracepipe.recording.storage.benchmark_folder import BenchmarkFolder
+from tracepipe.recording.storage.output import STREAMS, copy_stream
 
 
 class RoundDraft:

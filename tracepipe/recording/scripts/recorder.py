@@ -13,12 +13,12 @@ from unittest.mock import patch
 import torch
 
 from tracepipe.manifest import FIRST_SESSION
-from tracepipe.recording import devices
-from tracepipe.recording.benchmark_folder import BenchmarkFolder
-from tracepipe.recording.request import Request
-from tracepipe.recording.round_draft import RoundDraft
-from tracepipe.recording.sessions import Session, watch_sessions
-from tracepipe.recording.work import Work, find_benchmark, read_work
+from tracepipe.recording.profiler import devices
+from tracepipe.recording.profiler.sessions import Session, watch_sessions
+from tracepipe.recording.scripts.request import Request
+from tracepipe.recording.scripts.work import Work, find_benchmark, read_work
+from tracepipe.recording.storage.benchmark_folder import BenchmarkFolder
+from tracepipe.recording.storage.round_draft import RoundDraft
 
 _patches = ExitStack()
 

@@ -8,8 +8,8 @@ import torch
 from tracepipe.errors import TracepipeError
 from tracepipe.logs.json_lines import Launch
 from tracepipe.logs.listing import WILDCARD
-from tracepipe.recording.devices import is_capturing
-from tracepipe.recording.triton_launches import watch_triton
+from tracepipe.recording.launch_log.triton_launches import watch_triton
+from tracepipe.recording.profiler.devices import is_capturing
 
 _open_logs: list[list[Launch]] = []
 

@@ -10,10 +10,10 @@ from tempfile import TemporaryDirectory
 
 from tracepipe.errors import TracepipeError
 from tracepipe.prose import counted
-from tracepipe.recording.folders import prepare_output
-from tracepipe.recording.manifest_file import read_manifest, write_manifest
-from tracepipe.recording.request import Request
-from tracepipe.recording.watchdog import STACKS_NAME, check_timeout
+from tracepipe.recording.scripts.request import Request
+from tracepipe.recording.storage.folders import prepare_output
+from tracepipe.recording.storage.manifest_file import read_manifest, write_manifest
+from tracepipe.recording.storage.watchdog import STACKS_NAME, check_timeout
 
 _STARTUP = Path(__file__).with_name("startup")
 _NO_SESSION = (

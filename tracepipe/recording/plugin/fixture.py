@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import Any
 
 from tracepipe.errors import TracepipeError
-from tracepipe.recording.benchmark_folder import BenchmarkFolder
-from tracepipe.recording.facts import as_amount, as_params
-from tracepipe.recording.harness_round import HarnessRound
-from tracepipe.recording.sessions import watch_sessions
+from tracepipe.recording.plugin.harness_round import HarnessRound
+from tracepipe.recording.profiler.sessions import watch_sessions
+from tracepipe.recording.storage.benchmark_folder import BenchmarkFolder
+from tracepipe.recording.storage.facts import as_amount, as_params
 
 PLAIN_ROUNDS = 20
 _PLAIN = "benchmark(...)"

@@ -10,7 +10,7 @@ from uuid import uuid4
 
 from tracepipe.catalogue.file_names import parse_folder
 from tracepipe.errors import TracepipeError
-from tracepipe.recording.ranks import Rank
+from tracepipe.recording.storage.ranks import Rank
 
 _LONGEST_NAME = 100
 

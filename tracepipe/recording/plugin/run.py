@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from tracepipe.errors import TracepipeError
-from tracepipe.recording.folders import prepare_output
-from tracepipe.recording.watchdog import check_timeout
+from tracepipe.recording.storage.folders import prepare_output
+from tracepipe.recording.storage.watchdog import check_timeout
 
 if TYPE_CHECKING:
-    from tracepipe.recording.pytest_fixture import FixtureRecorder
+    from tracepipe.recording.plugin.fixture import FixtureRecorder
 
 _RECORDER: "pytest.StashKey[FixtureRecorder]" = pytest.StashKey()
 
@@ -43,14 +43,12 @@ class RecordedRun:
         test = request.node
         if isinstance(value, BenchmarkFixture) and value.enabled and _RECORDER not in test.stash:
             # Only now, as a test module may set variables that torch reads when it is imported.
-            from tracepipe.recording import pytest_fixture
+            from tracepipe.recording.plugin import fixture
 
             reroute_prints = self._config.option.capture == "fd" and not {"capsys", "capsysbinary"} & {
                 *test.fixturenames
             }
-            test.stash[_RECORDER] = pytest_fixture.FixtureRecorder(
-                value, self._out, self._cap, self._timeout, reroute_prints
-            )
+            test.stash[_RECORDER] = fixture.FixtureRecorder(value, self._out, self._cap, self._timeout, reroute_prints)
         return value
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)

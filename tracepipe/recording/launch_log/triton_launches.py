@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import Any
 from unittest.mock import patch
 
-from tracepipe.recording.overlay import Overlay
+from tracepipe.recording.profiler.overlay import Overlay
 
 Listener = Callable[[str, Sequence[int]], None]
 

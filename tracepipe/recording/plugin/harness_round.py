@@ -3,10 +3,10 @@
 import torch
 
 from tracepipe.errors import TracepipeError
-from tracepipe.recording.benchmark_folder import BenchmarkFolder
-from tracepipe.recording.devices import synchronize
-from tracepipe.recording.round_draft import RoundDraft
-from tracepipe.recording.sessions import Session, is_profiling, start_profiler
+from tracepipe.recording.profiler.devices import synchronize
+from tracepipe.recording.profiler.sessions import Session, is_profiling, start_profiler
+from tracepipe.recording.storage.benchmark_folder import BenchmarkFolder
+from tracepipe.recording.storage.round_draft import RoundDraft
 
 
 class HarnessRound:

@@ -35,7 +35,7 @@ class _TorchWatcher:
 
 def _start_recording() -> None:
     try:
-        from tracepipe.recording.script_recorder import install
+        from tracepipe.recording.scripts.recorder import install
     except ImportError as error:
         print(f"tracepipe: cannot record in {sys.executable}: {error}", file=sys.stderr)
     else:

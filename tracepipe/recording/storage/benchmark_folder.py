@@ -7,11 +7,11 @@ from typing import Any
 import msgspec
 
 from tracepipe.manifest import Manifest, Phase, Progress
-from tracepipe.recording import devices
-from tracepipe.recording.folders import claim_folder
-from tracepipe.recording.manifest_file import write_manifest
-from tracepipe.recording.ranks import current_rank
-from tracepipe.recording.watchdog import Watchdog
+from tracepipe.recording.profiler import devices
+from tracepipe.recording.storage.folders import claim_folder
+from tracepipe.recording.storage.manifest_file import write_manifest
+from tracepipe.recording.storage.ranks import current_rank
+from tracepipe.recording.storage.watchdog import Watchdog
 
 
 class BenchmarkFolder:

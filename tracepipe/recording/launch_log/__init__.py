@@ -1,0 +1,1 @@
+"""Collects what executors say that they launched."""

@@ -1,0 +1,1 @@
+"""Runs and watches torch.profiler, and puts the devices in a state to be measured."""

@@ -1,0 +1,1 @@
+"""`tracepipe record`, which saves the profiler sessions of an unchanged script."""
