@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint schemas bench
+.PHONY: demo test test-oldest lint schemas bench
 
 # The samples hold a lost kernel, so exit code 1 is the right answer.
 demo: .venv/installed
@@ -9,6 +9,11 @@ demo: .venv/installed
 
 test: .venv/installed-dev
 	$(BIN)/pytest -q
+
+# The plugin is loaded by every pytest run of a user, so it is also tested with the oldest versions that it supports.
+test-oldest: .venv/installed-dev
+	$(BIN)/pip install --quiet --upgrade --target .venv/oldest pytest==6.2.5 pytest-benchmark==4.0.0
+	PYTHONPATH=$(CURDIR)/.venv/oldest $(BIN)/python -m pytest -q -p no:cacheprovider tests/recording/test_record_pytest.py
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -20,7 +20,7 @@ from pathlib import Path
 
 SAMPLES = Path(__file__).parent.parent / "sample_traces"
 ROPE = SAMPLES / "rope"
-LOST_KERNEL = "nvfuser_pointwise_f5_c1_r0_g4"
+LOST_KERNEL = "nvfuser_pointwise_f9_c1_r0_g4"
 
 _LAUNCH = re.compile(r"([?!-]?)([^:/@]*)(?::([\d.]+))?(?:/(\d+))?(?:@(.+))?")
 _GRAPH = re.compile(r"(\d*)\[(.*)\]")

@@ -87,9 +87,9 @@ def test_hundreds_of_sound_benchmarks_are_folded(tmp_path):
 
 def test_markdown_has_what_a_ticket_needs(rope):
     text = render(rope, "markdown")
-    for part in ("H100", "CUDA 13.0", "CUPTI 130001", "tracepipe analyze rope", "published 304.6 us"):
+    for part in ("H100", "CUDA 13.0", "CUPTI 26", "tracepipe analyze rope", "published 304.6 us"):
         assert part in text
-    assert f"| `{LOST_KERNEL}` | 1 | yes | **MISSING** |  | 48.4 us |" in text
+    assert f"| `{LOST_KERNEL}` | 1 | yes | **MISSING** |  | 48.6 us |" in text
 
 
 @pytest.mark.parametrize("name", ["b{}", "{}" + "`|\U0001f600 " * 2000])

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from tracepipe.model import Report as Report
     from tracepipe.recording.launch_log.launches import log_launch as log_launch
     from tracepipe.recording.library import record as record
+    from tracepipe.recording.profiler.lead_in import protect as protect
     from tracepipe.reports.formats import render as render
     from tracepipe.saved import load_report as load_report
 
@@ -29,6 +30,7 @@ _HOMES = {
     "events": "api",
     "load_report": "saved",
     "log_launch": "recording.launch_log.launches",
+    "protect": "recording.profiler.lead_in",
     "record": "recording.library",
     "render": "reports.formats",
 }

@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from tracepipe.model import Environment, Finding
+from tracepipe.model import Environment, Finding, LeadIn
 
 MANIFEST_NAME = "manifest.json"
 LAUNCH_LOG_NAME = "launches.jsonl"
@@ -41,7 +41,10 @@ class Selection(Struct, frozen=True):
 
 
 class Manifest(Struct, kw_only=True):
-    """One benchmark on one rank. `tracepipe_manifest` is the version of this format."""
+    """One benchmark on one rank. `tracepipe_manifest` is the version of this format.
+
+    `elapsed_ns` is how long the last warm-up call took by CUDA events, and `lead_in` the longest of any round.
+    """
 
     tracepipe_manifest: Literal[1]
     name: str
@@ -53,6 +56,8 @@ class Manifest(Struct, kw_only=True):
     precision: dict[str, str] = {}
     flops: float | None = None
     io_bytes: float | None = None
+    elapsed_ns: int | None = None
+    lead_in: LeadIn | None = None
     progress: Progress | None = None
     selection: Selection | None = None
 

@@ -25,6 +25,7 @@ Kind = Literal[
     "unfinished",
     "timestamps",
     "unexplained_time",
+    "other_thread",
     "set_aside",
     "unmatched_log",
     "skew",
@@ -122,6 +123,13 @@ class Excerpt(Struct, frozen=True):
     slots: list[Slot]
 
 
+class LeadIn(Struct, frozen=True):
+    """Tiny kernels before a session's window. It `is_enough` if a probe saw that they take all the loss."""
+
+    launches: int
+    is_enough: bool
+
+
 class Environment(Struct, frozen=True):
     """Where the traces were recorded, as far as they or a manifest say."""
 
@@ -170,7 +178,8 @@ class Benchmark(Struct, kw_only=True):
     """One benchmark on one rank. `time_ns` and `mean_ns` are the median and mean of its complete rounds, by `metric`.
 
     If each round is one list of launches `repeats` times over, `repeat_ns` is the time of one. `operators` is like
-    `kernels`, with the time grouped by the host operator that launched it.
+    `kernels`, with the time grouped by the host operator that launched it. `elapsed_ns` is how long one call took
+    without the profiler, if the recorder measured that.
     """
 
     name: str
@@ -187,6 +196,7 @@ class Benchmark(Struct, kw_only=True):
     estimate_ns: int | None = None
     doubt: Doubt | None = None
     published_ns: int | None = None
+    elapsed_ns: int | None = None
     tflops: float | None = None
     gb_per_s: float | None = None
     launches: int = 0

@@ -54,6 +54,9 @@ SUITES = {
     "so does a replay's": ([[GRAPH, "[?a,b]"], ["[c]"]], ["faulty", "faulty"]),
     "a later loss does not": ([[GRAPH], ["?a b"]], ["doubtful", "faulty"]),
     "nor a loss in mid-round": ([["a ?b"], [GRAPH]], ["faulty", "doubtful"]),
+    "a lone one after two losses does not": ([["?a b"] * 2, [GRAPH], ["a"]], ["faulty", "doubtful", "sound"]),
+    "nor one amid losses": ([["?a b"] * 2, [GRAPH], ["?a b", "a b", "?a b"]], ["faulty", "doubtful", "faulty"]),
+    "but two in a row do": ([["?a b"] * 2, [GRAPH] * 2, ["a"] * 2], ["faulty", "sound", "sound"]),
     "a whole head outranks a loss": ([["?a b"], [GRAPH] * 2, ["a"], [GRAPH]], ["faulty", "sound", "sound", "doubtful"]),
 }
 

@@ -8,6 +8,7 @@ import pytest
 import tracepipe
 from tracepipe import TracepipeError
 from tracepipe.recording.scripts.supervisor import run_recorded
+from tracepipe.recording.settings import Settings
 
 
 @pytest.fixture(scope="module")
@@ -113,6 +114,28 @@ def test_exit_codes_without_a_session(tmp_path, record_command, code, expected, 
 
 def test_wrong_usage_is_one_clear_error(tmp_path):
     with pytest.raises(TracepipeError, match=r"cannot run .*absent: No such file"):
-        run_recorded([str(tmp_path / "absent")], tmp_path, None)
+        run_recorded([str(tmp_path / "absent")], tmp_path, Settings())
     with pytest.raises(TracepipeError, match="positive number of seconds"):
-        run_recorded(["true"], tmp_path, -1)
+        Settings(timeout=-1)
+
+
+def test_a_back_end_that_adds_the_device_events_itself_is_exported_whole(tmp_path, record_command, recorded):
+    assert record_command(tmp_path, "monitor.py", "first.json", "second.json.gz").returncode == 0
+    folder = recorded(tmp_path / "out/monitor")
+    assert folder.counts("monitored") == [1, 1]
+    own = [(tmp_path / "first.json").read_bytes(), gzip.decompress((tmp_path / "second.json.gz").read_bytes())]
+    assert own == [each.read_bytes() for each in folder.traces]
+
+
+@pytest.mark.parametrize("step", ["read_work", "RoundDraft"])
+def test_a_failure_of_the_recorder_leaves_the_script_running(tmp_path, record_command, unfinished, step):
+    script = (
+        f"import torch; from tracepipe.recording.scripts import recorder; recorder.{step} = None\n"
+        "for n in range(2):\n"
+        "    with torch.profiler.profile() as p: torch.ones(1).neg()\n"
+        "    p.export_chrome_trace(f'own{n}.json'); print('done', n)"
+    )
+    result = record_command(tmp_path, "-c", script)
+    assert (result.returncode, result.stdout, result.stderr.count("recording failed")) == (0, "done 0\ndone 1\n", 1)
+    assert all("aten::neg" in (tmp_path / f"own{n}.json").read_text() for n in range(2))
+    assert [each.rounds for each in unfinished(tmp_path / "out")] == [[0]]

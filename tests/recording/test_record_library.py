@@ -8,6 +8,7 @@ import torch
 
 import tracepipe
 from tracepipe import TracepipeError, log_launch
+from tracepipe.recording import library
 
 x = torch.ones(4)
 
@@ -16,6 +17,8 @@ x = torch.ones(4)
 def matmul():
     """torch's matmul flags, put back afterwards."""
     flags = torch.backends.cuda.matmul
+    if not hasattr(torch.backends, "fp32_precision"):
+        pytest.skip("needs a newer torch")
     before = flags.fp32_precision, flags.allow_bf16_reduced_precision_reduction
     yield flags
     flags.fp32_precision, flags.allow_bf16_reduced_precision_reduction = before
@@ -207,3 +210,19 @@ def test_a_hang_or_a_kill_leaves_the_rank_round_and_phase(tmp_path, python, reco
         assert "in bystander" in folder.text("stacks.txt")
     else:
         assert "stacks.txt" not in folder.files
+
+
+@pytest.mark.parametrize(("warmup", "timed"), [(0, []), (1, []), (3, [2])])
+def test_the_last_of_several_warm_up_calls_is_timed(tmp_path, monkeypatch, recorded, warmup, timed):
+    calls, seen = [], []
+    monkeypatch.setattr(library, "elapsed_ns", lambda fn: (seen.append(len(calls)), fn(), 77)[-1])
+    folder = tracepipe.record(lambda: calls.append(1), tmp_path, rounds=1, warmup=warmup)
+    assert (seen, len(calls), recorded(folder).manifest["elapsed_ns"]) == (timed, warmup + 1, 77 if timed else None)
+
+
+def test_the_cache_is_flushed_after_the_set_up_and_outside_the_window(tmp_path, monkeypatch, recorded):
+    order = []
+    monkeypatch.setattr(library.CacheFlusher, "flush", lambda self: order.append(("flush", library.is_profiling())))
+    options = {"rounds": 1, "warmup": 1, "setup": lambda: order.append("setup"), "flush_l2": True}
+    folder = tracepipe.record(lambda: order.append("call"), tmp_path, **options)
+    assert (order, recorded(folder).manifest["params"]) == (["setup", ("flush", False), "call"] * 2, {"l2": "flushed"})

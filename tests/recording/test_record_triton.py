@@ -41,10 +41,10 @@ def test_a_kernel_that_its_executor_logs_is_not_logged_twice():
 
 
 def test_inductors_static_launcher_is_seen_though_its_kernel_was_bound_before():
-    from torch._inductor.runtime.static_triton_launcher import StaticallyLaunchedCudaKernel
+    launcher = pytest.importorskip("torch._inductor.runtime.static_triton_launcher")
 
     native_calls = []
-    kernel = object.__new__(StaticallyLaunchedCudaKernel)
+    kernel = object.__new__(launcher.StaticallyLaunchedCudaKernel)
     vars(kernel).update(
         name="triton_poi_0",
         function=7,

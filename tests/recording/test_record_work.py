@@ -7,6 +7,7 @@ import json
 from types import SimpleNamespace
 
 import pytest
+from builders import events, write_trace
 
 from tracepipe.recording.scripts.work import find_benchmark, read_work
 
@@ -85,3 +86,14 @@ def test_other_precision_flags_make_another_benchmark(work):
 
 def test_a_session_whose_tracing_failed_is_not_dropped_as_idle(work):
     assert not work("-add", with_host=False).is_idle
+
+
+def test_timing_loops_of_any_length_are_rounds_of_one_benchmark(tmp_path):
+    def loop(kernel, calls):
+        path = write_trace(tmp_path / "loop.json", events(f"FillFunctor<int>:80 {kernel} " * calls))
+        return read_work(
+            path, SimpleNamespace(use_device="cuda", kineto_results=SimpleNamespace(events=list)), [], [], {}
+        )
+
+    known = [loop("a", 3), loop("b", 4)]
+    assert [find_benchmark(known, loop(kernel, 5)) for kernel in "abc"] == [0, 1, None]

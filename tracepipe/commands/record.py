@@ -13,10 +13,15 @@ def record(
         float | None,
         typer.Option(metavar="SECONDS", help="End the script, and save its stacks, when one phase takes this long."),
     ] = None,
+    lead_in: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Tiny kernels before each session, or 0. Default: as many as it would lose."),
+    ] = None,
 ) -> None:
     """Run a Python script, and save each of its torch.profiler sessions as a round."""
     from tracepipe.recording.scripts.supervisor import run_recorded
+    from tracepipe.recording.settings import Settings
 
-    code, summary = run_recorded(command, out, timeout)
+    code, summary = run_recorded(command, out, Settings(timeout, lead_in))
     typer.echo(summary, err=True)
     raise typer.Exit(code)

@@ -110,7 +110,10 @@ class Observer:
 
     def _may_lose_its_head(self, read: ReadFile) -> bool:
         """Work before the first marked round would take the loss, and so would that of an unreadable stretch."""
-        if read.trace.metadata.environment.cupti not in LOSES_HEADS or not read.content.has_calls or read.trace.spoiled:
+        metadata = read.trace.metadata
+        if metadata.environment.cupti not in LOSES_HEADS or not read.content.has_calls or read.trace.spoiled:
+            return False
+        if metadata.lead_in and metadata.lead_in.is_enough:
             return False
         origin, row = self._rounds.table.rows.origin, read.content.first_row
         while row < len(origin) and origin[row] > Origin.GAP:
@@ -123,9 +126,10 @@ class Observer:
         row = content.first_row
         while table.rows.role[row] >= Role.KERNEL:
             row += 1
-        # A schedule's warm-up step takes the loss, so its sessions say nothing about others.
+        # A schedule's warm-up step takes the loss, as a lead-in does, so its sessions say nothing about others.
         is_scheduled = any(marker.is_profiler_step for marker in read.trace.markers)
-        process = read.file.source.input, table.sites[table.rows.site[row]].process, read.trace.metadata, is_scheduled
+        started_as = structs.replace(read.trace.metadata, other_threads=()), is_scheduled
+        process = read.file.source.input, table.sites[table.rows.site[row]].process, started_as
         first_id = int(table.rows.take(slice(row, row + 1)).correlation[0])
         rounds = range(first, bisect_left(member.rounds, content.rounds.stop))
         return Session(process, int(table.rows.start[row]), first_id, rounds)

@@ -1,12 +1,13 @@
 """What the sessions of one process show about each other's first records.
 
-CUPTI 24 to 28 drops the first k device records of each session, and k never falls while the process lives.
+CUPTI 24 to 28 drops the first k device records of each session, and k grows while the process lives.
 """
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from enum import Enum, auto
 from functools import cache
+from itertools import accumulate
 
 from msgspec import Struct
 
@@ -38,6 +39,10 @@ class Start(Struct, frozen=True):
     session: Session
     opening: Opening
     persists: bool
+
+    @property
+    def is_cut(self) -> bool:
+        return self.opening in (Opening.UNANSWERED, Opening.TAIL)
 
     @property
     def needs_other_sessions(self) -> bool:
@@ -81,17 +86,30 @@ def settle_heads(starts: Iterable[Start]) -> dict[Session, Head]:
     """A whole head vouches for all earlier ones, and a lost one condemns all later ones up to the next whole one."""
     heads: dict[Session, Head] = {}
     for process in _processes(starts):
-        last_whole = max((at for at, start in enumerate(process) if start.opening is Opening.WHOLE), default=-1)
-        heads |= {start.session: "whole" for start in process[: last_whole + 1]}
+        wholes = [at for at, start in enumerate(process) if start.opening is Opening.WHOLE]
+        last_whole, last_vouching = max(wholes, default=-1), max(set(wholes) - _exceptions(process), default=-1)
         has_lost = False
-        for start in process[last_whole + 1 :]:
-            if start.opening in (Opening.UNANSWERED, Opening.TAIL):
-                heads[start.session], has_lost = "cut", has_lost or start.persists
+        for at, start in enumerate(process):
+            if at <= last_vouching or start.opening is Opening.WHOLE:
+                heads[start.session] = "whole"
+            elif start.is_cut:
+                heads[start.session], has_lost = "cut", has_lost or (start.persists and at > last_whole)
             elif has_lost:
                 heads[start.session] = "follows_a_loss"
             elif start.opening is Opening.EXPOSED:
                 heads[start.session] = "exposed"
     return heads
+
+
+def _exceptions(process: list[Start]) -> set[int]:
+    """Even a process that loses records spares a session now and then, and such a session vouches for no other.
+
+    That is a whole head after two or more lost ones, with no whole one as its neighbour.
+    """
+    telling = [at for at, start in enumerate(process) if start.is_cut or start.opening is Opening.WHOLE]
+    is_cut = [*(process[at].is_cut for at in telling), True]
+    losses = list(accumulate(is_cut))
+    return {at for place, at in enumerate(telling) if losses[place] >= 2 and is_cut[place - 1] and is_cut[place + 1]}
 
 
 def _eager_opening(observation: Observation) -> Opening:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from itertools import accumulate
 
 import numpy as np
 from msgspec import Struct
@@ -26,6 +27,7 @@ from tracepipe.traces.kineto.reader import read_trace
 from tracepipe.traces.marks import marker_pattern
 from tracepipe.traces.rounds import Rounds, cut_rounds
 from tracepipe.traces.syncs import Overruns, Syncs, measure_syncs
+from tracepipe.traces.threads import find_other_threads
 from tracepipe.verdicts.batch import Verdict, judge_all
 from tracepipe.verdicts.profile import Subject, profile_of
 
@@ -88,7 +90,9 @@ class Batch:
     def observe(self) -> Observed:
         """Cuts the rounds, and pairs each benchmark with its logs."""
         traces = [trace for _, files, _ in self._read for _, trace in files]
-        rounds = cut_rounds(tabulate(read_columns(traces, self.sites), len(traces)), traces, self.marker)
+        series_edges = list(accumulate((len(files) for _, files, _ in self._read), initial=0))
+        table = tabulate(read_columns(traces, self.sites), len(traces))
+        rounds = cut_rounds(table, traces, self.marker, find_other_threads(table, traces, series_edges))
         is_ranked = np.array([trace.metadata.rank is not None for trace in traces], bool)
         observed = Observed(rounds, *measure_syncs(rounds.table, is_ranked), [])
         observer, contents = Observer(rounds, observed.syncs, observed.overruns), iter(rounds.files)

@@ -6,13 +6,15 @@ from contextlib import closing
 from pathlib import Path
 
 from tracepipe.errors import TracepipeError
+from tracepipe.recording.profiler.conditions import FLUSHED, CacheFlusher, elapsed_ns, note_other_threads
 from tracepipe.recording.profiler.devices import synchronize
+from tracepipe.recording.profiler.lead_in import lead_in as protected
 from tracepipe.recording.profiler.sessions import is_profiling, start_profiler
+from tracepipe.recording.settings import Settings
 from tracepipe.recording.storage.benchmark_folder import BenchmarkFolder
 from tracepipe.recording.storage.facts import as_amount, as_params
 from tracepipe.recording.storage.folders import prepare_output
 from tracepipe.recording.storage.round_draft import RoundDraft
-from tracepipe.recording.storage.watchdog import check_timeout
 
 
 def record(
@@ -27,43 +29,54 @@ def record(
     params: Mapping[str, object] | None = None,
     flops: float | None = None,
     io_bytes: float | None = None,
+    flush_l2: bool = False,
+    lead_in: int | None = None,
 ) -> Path:
     """Profiles `rounds` calls of `fn`, each into a trace of its own, and returns the new folder under `out`.
 
     The `warmup` calls, and `setup` before every call, are not profiled. If one phase of a round takes `timeout`
     seconds, the process ends with exit code 1 and leaves stacks.txt. `flops` and `io_bytes` are those of one call.
+    `flush_l2` empties the L2 cache before every call. `lead_in` is as for `protect`.
     """
     _check_arguments(fn, setup, name, rounds, warmup)
-    check_timeout(timeout)
+    settings = Settings(timeout, lead_in, flush_l2)
     if is_profiling():
         raise TracepipeError("another torch.profiler is running, and two cannot run at once; stop it first")
     folder = BenchmarkFolder(
         prepare_output(Path(out)),
         name or str(getattr(fn, "__name__", type(fn).__name__)).strip("<>"),
         timeout,
-        params=as_params(params or {}),
+        params=as_params(params or {}) | (FLUSHED if flush_l2 else {}),
         flops=as_amount("flops", flops),
         io_bytes=as_amount("io_bytes", io_bytes),
     )
+    flusher = CacheFlusher()
     try:
         for number in range(-warmup, rounds):
             folder.enter("setup", is_warm_up=number < 0)
             if setup:
                 setup()
+            if settings.flush_l2:
+                flusher.flush()
             synchronize()
             if number < 0:
-                _warm_up(fn, folder)
+                # The first call compiles and allocates, so it is not timed even if it is the last.
+                _warm_up(fn, folder, is_timed=number == -1 and warmup > 1)
             else:
-                _record_round(fn, folder)
+                with protected(settings.lead_in):
+                    _record_round(fn, folder)
         folder.finish()
     finally:
         folder.stop_watchdog()
     return folder.path
 
 
-def _warm_up(fn: Callable[[], object], folder: BenchmarkFolder) -> None:
+def _warm_up(fn: Callable[[], object], folder: BenchmarkFolder, is_timed: bool) -> None:
     folder.enter("running", is_warm_up=True)
-    fn()
+    if is_timed:
+        folder.update(elapsed_ns=elapsed_ns(fn))
+    else:
+        fn()
     synchronize()
 
 
@@ -71,12 +84,14 @@ def _record_round(fn: Callable[[], object], folder: BenchmarkFolder) -> None:
     profiler = start_profiler()
     try:
         with closing(RoundDraft(folder, with_output=False)) as draft:
+            note_other_threads()
             fn()
             synchronize()
         folder.enter("stopping")
     finally:
         profiler.stop()
-    draft.export(profiler.profiler)
+    assert profiler.profiler is not None
+    draft.export(profiler.profiler, profiler)
     draft.keep(folder)
 
 

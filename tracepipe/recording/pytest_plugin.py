@@ -1,5 +1,7 @@
 """`pytest --tracepipe=DIR`. Every pytest run loads this file, so without the flag it only declares the options."""
 
+from __future__ import annotations  # older versions of pytest lack the names in the annotations
+
 import pytest
 
 
@@ -18,6 +20,13 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         metavar="SECONDS",
         help="End pytest, and save its stacks, when one phase of a round takes this long.",
     )
+    group.addoption(
+        "--tracepipe-lead-in",
+        type=int,
+        metavar="N",
+        help="Launch N tiny kernels before each profiler session, or 0 for none. Default: as many as it would lose.",
+    )
+    group.addoption("--tracepipe-flush-l2", action="store_true", help="Empty the L2 cache before each recorded round.")
 
 
 def pytest_configure(config: pytest.Config) -> None:

@@ -14,6 +14,7 @@ from tracepipe.traces.cutting import cut_file
 from tracepipe.traces.flushes import FEWEST_CALLS, find_large_fills
 from tracepipe.traces.markers import OUTSIDE, HostWork, Pieces
 from tracepipe.traces.table import Origin, Role, Site, Table
+from tracepipe.traces.threads import ThreadRows
 from tracepipe.traces.trace import Trace
 
 _ORIGIN_BITS = 3
@@ -34,6 +35,9 @@ class FileRounds(Struct, gc=False):
     device_ns: int
     outside_events: int
     outside_ns: int
+    other_thread_events: int
+    other_thread_ns: int
+    leaves_them_out: bool
 
 
 class Rounds(Struct):
@@ -71,9 +75,9 @@ def unpack(code: int) -> Code:
     return Code(site, _ORIGINS[origin], operator)
 
 
-def cut_rounds(table: Table, traces: Sequence[Trace], marker: re.Pattern[str]) -> Rounds:
+def cut_rounds(table: Table, traces: Sequence[Trace], marker: re.Pattern[str], threads: ThreadRows) -> Rounds:
     rows = table.rows
-    files, round_, set_apart, operators = _assign_rounds(table, traces, marker)
+    files, round_, set_apart, operators = _assign_rounds(table, traces, marker, threads)
     edges = np.arange(len(operators) + 1)
     order = np.flatnonzero((round_ != OUTSIDE) & (rows.origin <= Origin.GAP))
     order = order[np.argsort(round_[order] * 2 + (rows.origin[order] != Origin.EARLY), kind="stable")]
@@ -90,7 +94,7 @@ def cut_rounds(table: Table, traces: Sequence[Trace], marker: re.Pattern[str]) -
 
 
 def _assign_rounds(
-    table: Table, traces: Sequence[Trace], marker: re.Pattern[str]
+    table: Table, traces: Sequence[Trace], marker: re.Pattern[str], threads: ThreadRows
 ) -> tuple[list[FileRounds], Ints, Mask, list[int]]:
     """Each file's part, each row's round and whether it is set apart, and each round's operators."""
     rows, has_calls = table.rows, table.has_calls.tolist()
@@ -119,9 +123,13 @@ def _assign_rounds(
 
     is_event = rows.role >= Role.KERNEL
     spans = map(range, firsts[:-1].tolist(), firsts[1:].tolist())
-    sizes = *totals(is_event), *totals(is_event & (within == OUTSIDE) & ~set_apart)
-    files = list(map(FileRounds, spans, pieces, has_calls, table.lacks_ids.tolist(), count(), edges, *sizes))
-    round_ = np.where(within == OUTSIDE, OUTSIDE, within + firsts[rows.trace])
+    is_outside = is_event & (within == OUTSIDE) & ~set_apart
+    sizes = *totals(is_event), *totals(is_outside), *totals(is_event & threads.launched)
+    leaves_out = (np.bincount(rows.trace[threads.left_out], minlength=len(traces)) > 0).tolist()
+    files = list(
+        map(FileRounds, spans, pieces, has_calls, table.lacks_ids.tolist(), count(), edges, *sizes, leaves_out)
+    )
+    round_ = np.where((within == OUTSIDE) | threads.left_out, OUTSIDE, within + firsts[rows.trace])
     return files, round_, set_apart & is_event, [each for of_file in operators for each in of_file]
 
 

@@ -55,7 +55,7 @@ class Site(Struct, frozen=True, gc=False):
 
     `call` is the kind of call that launches a device event. `kernel` is also known for a launch call on ROCm.
     Device 0 is the default device, and `graph` is 0 where the trace has no graph ids. `device` and `stream` are
-    numbered anew, and their `_id` fields are as the file has them.
+    numbered anew, and their `_id` fields are as the file has them. `thread` is the one that made a call.
     """
 
     role: Role
@@ -69,6 +69,7 @@ class Site(Struct, frozen=True, gc=False):
     process: int | str | None = None
     device_id: int | None = None
     stream_id: int | None = None
+    thread: int = -1
 
 
 class Operators(Struct):

@@ -4,7 +4,11 @@ from typing import NamedTuple
 
 from msgspec import Struct, structs
 
-from tracepipe.model import Environment
+from tracepipe.model import Environment, LeadIn
+
+LEAD_IN_KEY = "tracepipe_lead_in"
+OTHER_THREADS_KEY = "tracepipe_other_threads"
+"""The top-level keys that the recorder adds to a trace."""
 
 
 class Marker(NamedTuple):
@@ -30,9 +34,13 @@ class Damage(Struct, frozen=True):
 
 
 class Metadata(Struct, frozen=True):
+    """`other_threads` are the ids of the threads that ran before the recorder began the round."""
+
     rank: int | None = None
     world_size: int | None = None
     environment: Environment = Environment()
+    lead_in: LeadIn | None = None
+    other_threads: tuple[int, ...] = ()
 
 
 NO_METADATA = Metadata()
@@ -68,7 +76,8 @@ class Trace:
             return
         ranked = metadata if known.rank is None else known
         environment = merged_environment(known.environment, metadata.environment)
-        self.metadata = Metadata(ranked.rank, ranked.world_size, environment)
+        notes = known.lead_in or metadata.lead_in, known.other_threads or metadata.other_threads
+        self.metadata = Metadata(ranked.rank, ranked.world_size, environment, *notes)
 
 
 def merged_environment(first: Environment, second: Environment) -> Environment:

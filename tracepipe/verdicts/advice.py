@@ -11,10 +11,14 @@ _HEAD_BUG_VERSIONS = range(24, 130100)
 
 LOST_HEAD = (
     "CUPTI drops the first records of a session from CUDA 12.6 Update 2 to 13.0, and more of them the longer a process "
-    "lives: upgrade to CUDA 13.1, or record each benchmark in a new process."
+    "lives: call tracepipe.protect() before profiling, or upgrade to CUDA 13.1."
 )
 UNEXPECTED = "It is likely one-time work, such as autotuning or a lazy allocation: warm up for longer, or --ignore it."
 UNLISTED = "It is counted in the time, and is likely an L2 flush or another library's work: --ignore leaves it out."
+OTHER_THREAD = (
+    "To settle it, stop unrelated threads while recording, as their work also slows the benchmark's, and start the "
+    "benchmark's own threads inside its call."
+)
 SPILLOVER = "Synchronise before the profiler starts."
 
 

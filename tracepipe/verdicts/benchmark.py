@@ -51,7 +51,7 @@ def describe(
     set_times(benchmark)
     _note_what_was_checked(found, benchmark)
     findings = _findings_of_rounds(profile, found, faulty, benchmark, ignored)
-    doubts, benchmark.doubt = _doubts(found, faulty, benchmark, findings, ignored)
+    doubts, benchmark.doubt = _doubts(profile, found, faulty, benchmark, findings, ignored)
     findings += [*doubts, *log_set_aside(found.case), *profile.findings]
 
     carried = manifest.selection.carried if manifest and manifest.selection else ()
@@ -59,6 +59,7 @@ def describe(
     benchmark.status = _status([*findings, *(each for each in carried if each.benchmark)], benchmark)
     if manifest:
         benchmark.params, benchmark.precision = manifest.params, manifest.precision
+        benchmark.elapsed_ns = manifest.elapsed_ns
         if benchmark.time_ns and not is_cut:  # the amounts are those of a whole recorded call
             benchmark.tflops = manifest.flops and manifest.flops / benchmark.time_ns / 1e3
             benchmark.gb_per_s = manifest.io_bytes and manifest.io_bytes / benchmark.time_ns
@@ -94,6 +95,7 @@ def _findings_of_rounds(
 
 
 def _doubts(
+    profile: Profile,
     found: Differences,
     faulty: list[FaultyRound],
     benchmark: Benchmark,
@@ -111,6 +113,10 @@ def _doubts(
     if time_ns is not None and (unexplained := find_unexplained_time(found.case, found.idle, rounds)):
         doubts.append(time_findings.unexplained_finding(unexplained, rounds, time_ns))
         readings.append(time_ns + unexplained.idle_ns)
+    if profile.other_threads:
+        finding, other_ns = extra_findings.other_thread_finding(profile.other_threads, benchmark)
+        doubts.append(finding)
+        readings.append(other_ns)
     if exposed := [rounds[index] for index in sorted(found.exposed) if rounds[index].complete]:
         doubts.append(time_findings.exposed_finding(exposed, time_ns))
     if len(readings) == 1 and not exposed:

@@ -12,6 +12,13 @@ from tracepipe.traces.trace import NO_METADATA, merged_environment
 from tracepipe.verdicts import file_findings
 
 
+class OtherThreads(Struct, frozen=True):
+    """What threads that ran beside the benchmark launched in each of some rounds, by index, in nanoseconds."""
+
+    times: dict[int, int]
+    is_left_out: bool
+
+
 class Profile(Struct, frozen=True):
     rank: int | None
     label: str
@@ -22,6 +29,7 @@ class Profile(Struct, frozen=True):
     environment: Environment
     manifest: Manifest | None
     findings: list[Finding]
+    other_threads: OtherThreads | None
 
 
 class Subject(Struct, frozen=True):
@@ -48,6 +56,11 @@ def profile_of(member: Member) -> Profile:
     cuts = [each.content.pieces for each in member.files if each.content.pieces]
     marks, at_flushes = next((each.family for each in cuts if each.family), None), any(each.at_flushes for each in cuts)
     world_size = (manifest and manifest.world_size) or metadata.world_size
-    return Profile(
-        member.rank, member.label, marks, at_flushes, world_size, is_whole_trace, environment, manifest, findings
-    )
+    facts = world_size, is_whole_trace, environment, manifest, findings, _other_threads(member)
+    return Profile(member.rank, member.label, marks, at_flushes, *facts)
+
+
+def _other_threads(member: Member) -> OtherThreads | None:
+    met = {index: each.content for index, each in enumerate(member.origins) if each.content.other_thread_events}
+    times = {index: each.other_thread_ns // len(each.rounds) for index, each in met.items()}
+    return OtherThreads(times, any(each.leaves_them_out for each in met.values())) if met else None

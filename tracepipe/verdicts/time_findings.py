@@ -37,7 +37,7 @@ def exposed_finding(exposed: list[Round], time_ns: int | None) -> Finding:
         f"later session of the process is known to be whole. If nothing was lost, the time is {duration(time_ns)}, as "
         "shown; if something was, it is longer by an unknown amount."
     )
-    remedy = f"To settle it, launch one small kernel at the start of each session. {advice.LOST_HEAD}"
+    remedy = f"To settle it, record again with a lead-in. {advice.LOST_HEAD}"
     return finding("missing", "warning", exposed, facts, remedy, cause="unrecorded", in_doubt=True)
 
 

@@ -43,6 +43,7 @@ class ProfilingTimer:
             rows = self.profiler.key_averages()
             self.operators += [row.key for row in rows]
             self.now += sum(row.self_device_time_total for row in rows if row.device_type.name == "CUDA") / 1e6 or 1e-6
+            self.profiler = torch.profiler.profile()  # in torch 2.4, one that starts again keeps its old events
         self.is_running = self.restarts or not was_running
         if self.is_running:
             self.profiler.start()

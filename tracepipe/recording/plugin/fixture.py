@@ -13,7 +13,9 @@ from typing import Any
 
 from tracepipe.errors import TracepipeError
 from tracepipe.recording.plugin.harness_round import HarnessRound
+from tracepipe.recording.profiler.conditions import FLUSHED, CacheFlusher
 from tracepipe.recording.profiler.sessions import watch_sessions
+from tracepipe.recording.settings import Settings
 from tracepipe.recording.storage.benchmark_folder import BenchmarkFolder
 from tracepipe.recording.storage.facts import as_amount, as_params
 
@@ -25,10 +27,11 @@ _WRAPPED = ("_raw", "_raw_pedantic", "_calibrate_timer", "_make_runner")
 class FixtureRecorder:
     """`folder` is None until the test starts to benchmark."""
 
-    def __init__(self, fixture: Any, out: Path, cap: int | None, timeout: float | None, reroute_prints: bool) -> None:
+    def __init__(self, fixture: Any, out: Path, cap: int | None, settings: Settings, reroute_prints: bool) -> None:
         self.folder: BenchmarkFolder | None = None
         self._fixture = fixture
-        self._new_folder = partial(BenchmarkFolder, out, fixture.fullname, timeout)
+        self._new_folder = partial(BenchmarkFolder, out, fixture.fullname, settings.timeout)
+        self._flusher = CacheFlusher() if settings.flush_l2 else None
         self._cap = cap
         self._reroute_prints = reroute_prints
         self._wanted = self._warm_ups = 0
@@ -37,7 +40,7 @@ class FixtureRecorder:
         self._harness_profiles = False
         for name in _WRAPPED:
             if not hasattr(fixture, name):
-                raise TracepipeError("--tracepipe cannot hook into this pytest-benchmark; install version 5")
+                raise TracepipeError("--tracepipe cannot hook into this pytest-benchmark; install version 4 or 5")
             setattr(fixture, name, partial(getattr(self, name), getattr(fixture, name)))
 
     def note_amounts(self) -> None:
@@ -67,13 +70,15 @@ class FixtureRecorder:
 
     def _benchmark(self, run: Callable[[], Any]) -> Any:
         iterations = {"iterations": self._iterations} if self._iterations != 1 else {}
-        folder = self.folder = self._new_folder(params=as_params((self._fixture.params or {}) | iterations))
+        params = as_params((self._fixture.params or {}) | iterations) | (FLUSHED if self._flusher else {})
+        folder = self.folder = self._new_folder(params=params)
         try:
             folder.enter("setup", is_warm_up=self._is_warming_up())
             result = run()
             folder.finish()
         finally:
             folder.stop_watchdog()
+            self._flusher = None  # frees its buffers
         return result
 
     def _make_runner(self, original: Callable[..., Any], target: Callable[..., Any], *arguments: Any) -> Any:
@@ -109,6 +114,8 @@ class FixtureRecorder:
         return fixture.stats is None or bool(fixture._warmup and not fixture.stats.stats.data)
 
     def _record(self, folder: BenchmarkFolder, run: Callable[[], Any]) -> Any:
+        if self._flusher:
+            self._flusher.flush()
         with ExitStack() as stack:
             if self._reroute_prints:  # pytest's capture takes Python's prints past the descriptor that is copied
                 stack.enter_context(redirect_stdout(sys.__stdout__))

@@ -3,13 +3,14 @@
 import torch
 
 from tracepipe.errors import TracepipeError
+from tracepipe.recording.profiler.conditions import note_other_threads
 from tracepipe.recording.profiler.devices import synchronize
-from tracepipe.recording.profiler.sessions import Session, is_profiling, start_profiler
+from tracepipe.recording.profiler.sessions import Session, SessionWatcher, is_profiling, start_profiler
 from tracepipe.recording.storage.benchmark_folder import BenchmarkFolder
 from tracepipe.recording.storage.round_draft import RoundDraft
 
 
-class HarnessRound:
+class HarnessRound(SessionWatcher):
     """Keeps the session in which the target ran: its own, or the harness's, if the timer turns out to profile."""
 
     def __init__(self, folder: BenchmarkFolder) -> None:
@@ -53,15 +54,16 @@ class HarnessRound:
     def started(self, session: Session | None) -> None:
         if not self._is_kept:
             self._draft = RoundDraft(self._folder, with_output=True)
+            note_other_threads()
 
     def stopping(self, session: Session) -> None:
         if self._draft:
             self._draft.close()
             self._folder.enter("stopping")
 
-    def stopped(self, session: Session) -> None:
+    def stopped(self, session: Session, owner: object) -> None:
         if self._draft and self.has_run:
-            self._draft.export(session)
+            self._draft.export(session, owner)
             self._draft.keep(self._folder)
             self._draft, self._is_kept = None, True
         self.abandon()

@@ -1,6 +1,9 @@
 """The hooks of a pytest run with `--tracepipe`."""
 
+from __future__ import annotations  # older versions of pytest lack the names in the annotations
+
 from collections.abc import Generator
+from contextlib import ExitStack
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -8,20 +11,21 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from tracepipe.errors import TracepipeError
+from tracepipe.recording.settings import Settings
 from tracepipe.recording.storage.folders import prepare_output
-from tracepipe.recording.storage.watchdog import check_timeout
 
 if TYPE_CHECKING:
     from tracepipe.recording.plugin.fixture import FixtureRecorder
 
-_RECORDER: "pytest.StashKey[FixtureRecorder]" = pytest.StashKey()
-
 
 class RecordedRun:
+    """Its hooks wrap in the older style, which every version of pytest has."""
+
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
         self._cap: int | None = config.option.tracepipe_rounds
-        self._timeout: float | None = config.option.tracepipe_timeout
+        self._recorders: dict[str, FixtureRecorder] = {}
+        self._protection = ExitStack()
         self._folders: list[Path] = []
         try:
             if not (find_spec("torch") and hasattr(config.option, "benchmark_disable")):
@@ -30,38 +34,42 @@ class RecordedRun:
                 raise TracepipeError("--tracepipe-rounds must be at least 1")
             if not config.option.tracepipe:
                 raise TracepipeError("the folder's name is empty")
-            check_timeout(self._timeout)
+            option = config.option
+            self._settings = Settings(option.tracepipe_timeout, option.tracepipe_lead_in, option.tracepipe_flush_l2)
             self._out = prepare_output(config.invocation_params.dir / config.option.tracepipe)
         except TracepipeError as error:
             raise pytest.UsageError(f"--tracepipe: {error}") from None
 
-    @pytest.hookimpl(wrapper=True)
-    def pytest_fixture_setup(self, request: pytest.FixtureRequest) -> Generator[None, Any, Any]:
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_fixture_setup(self, request: pytest.FixtureRequest) -> Generator[None, Any, None]:
         from pytest_benchmark.fixture import BenchmarkFixture
 
-        value = yield
-        test = request.node
-        if isinstance(value, BenchmarkFixture) and value.enabled and _RECORDER not in test.stash:
+        outcome = yield
+        value, test = None if outcome.excinfo else outcome.get_result(), request.node
+        if isinstance(value, BenchmarkFixture) and value.enabled and test.nodeid not in self._recorders:
             # Only now, as a test module may set variables that torch reads when it is imported.
-            from tracepipe.recording.plugin import fixture
+            from tracepipe.recording.plugin.fixture import FixtureRecorder
+            from tracepipe.recording.profiler.lead_in import lead_in
 
-            reroute_prints = self._config.option.capture == "fd" and not {"capsys", "capsysbinary"} & {
-                *test.fixturenames
-            }
-            test.stash[_RECORDER] = fixture.FixtureRecorder(value, self._out, self._cap, self._timeout, reroute_prints)
-        return value
+            reads_prints = not {"capsys", "capsysbinary"}.isdisjoint(test.fixturenames)
+            reroute_prints = self._config.option.capture == "fd" and not reads_prints
+            self._recorders[test.nodeid] = FixtureRecorder(value, self._out, self._cap, self._settings, reroute_prints)
+            # For the whole test, as a harness also publishes the rounds that are not recorded.
+            self._protection.enter_context(lead_in(self._settings.lead_in))
 
-    @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-        report = yield
-        recorder = item.stash.get(_RECORDER, None)
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, None]:
+        report = (yield).get_result()
+        recorder = self._recorders.get(item.nodeid)
         if recorder and recorder.folder and report.when == "call":
             if report.skipped:  # as is a test that fails as expected: it must not leave an unfinished recording
                 recorder.folder.discard()
             else:
                 recorder.note_amounts()
                 self._folders.append(recorder.folder.path)
-        return report
+        if report.when == "teardown":
+            self._recorders.pop(item.nodeid, None)
+            self._protection.close()
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         terminalreporter.section("tracepipe")

@@ -13,7 +13,7 @@ _REDUCTION_FLAGS = (
 
 def synchronize() -> None:
     """torch.profiler waits for the current device only, and only when it stops."""
-    for device in _devices_in_use():
+    for device in in_use():
         torch.cuda.synchronize(device)
 
 
@@ -23,7 +23,7 @@ def is_capturing() -> bool:
 
 
 def environment() -> Environment:
-    gpus = dict.fromkeys(map(torch.cuda.get_device_name, _devices_in_use()))
+    gpus = dict.fromkeys(map(torch.cuda.get_device_name, in_use()))
     version = torch.version
     return Environment(gpu=", ".join(gpus) or None, cuda=version.cuda, hip=version.hip, torch=str(torch.__version__))
 
@@ -36,7 +36,7 @@ def precision() -> dict[str, str]:
     return {flag: str(value).lower() for flag, value in flags.items()}
 
 
-def _devices_in_use() -> list[int]:
+def in_use() -> list[int]:
     """Touching any other device would make a context on it, which takes memory from the rank that owns it."""
     count = torch.cuda.device_count() if _has_cuda_started() else 0
     return [device for device in range(count) if torch._C._cuda_hasPrimaryContext(device)]  # type: ignore[attr-defined]

@@ -1,22 +1,49 @@
 """Starts profiler sessions, and watches those that others start."""
 
+import sys
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import Any, Protocol
+from contextlib import ExitStack, contextmanager
+from typing import Any
 from unittest.mock import patch
 
+import msgspec
 import torch
 
 Session = torch.autograd.profiler.profile
 """What every torch.profiler.profile runs underneath, for each cycle of its schedule."""
 
 
-class SessionWatcher(Protocol):
-    def preparing(self, session: Session) -> None: ...
-    def started(self, session: Session) -> None: ...
-    def stopping(self, session: Session) -> None: ...
-    def stopped(self, session: Session) -> None: ...
+class UnwatchedSession(Session):
+    """A session of the recorder's own, which no watcher hears of."""
+
+    _prepare_trace = Session._prepare_trace
+    _start_trace = Session._start_trace
+    __exit__ = Session.__exit__
+
+
+class SessionWatcher:
+    """Is told of each step of every session, and overrides those that it needs."""
+
+    def preparing(self, session: Session) -> None:
+        """No device is traced yet."""
+
+    def starting(self, session: Session) -> None:
+        """Devices are traced, but the window has not opened."""
+
+    def started(self, session: Session) -> None:
+        """The window is open."""
+
+    def stopping(self, session: Session) -> None:
+        """The window is about to close."""
+
+    def stopped(self, session: Session, owner: object) -> None:
+        """`owner` is the object that stopped it, such as a torch.profiler.profile."""
+
+
+_watchers: list[SessionWatcher] = []
+"""The latest first, so that a watcher can stop its own profiler before an earlier one starts a probe."""
+_patches = ExitStack()
 
 
 def is_profiling() -> bool:
@@ -32,25 +59,59 @@ def start_profiler() -> torch.profiler.profile:
     return profiler
 
 
+def add_note(key: str, value: object) -> None:
+    """Adds a top-level key to the running session's trace."""
+    torch.autograd._add_metadata_json(key, msgspec.json.encode(value).decode())  # type: ignore[attr-defined]
+
+
+def add_watcher(watcher: SessionWatcher) -> None:
+    if not _watchers:
+        _patch_sessions()
+    _watchers.insert(0, watcher)
+
+
+def remove_watcher(watcher: SessionWatcher) -> None:
+    _watchers.remove(watcher)
+    if not _watchers:
+        _patches.close()
+
+
 @contextmanager
 def watch_sessions(watcher: SessionWatcher) -> Iterator[None]:
+    add_watcher(watcher)
+    try:
+        yield
+    finally:
+        remove_watcher(watcher)
+
+
+def _patch_sessions() -> None:
     prepare: Callable[[Session], None] = Session._prepare_trace
     start: Callable[[Session], None] = Session._start_trace
     stop: Callable[..., object] = Session.__exit__
 
     def watched_prepare(session: Session) -> None:
-        watcher.preparing(session)
+        for watcher in _watchers:
+            watcher.preparing(session)
         prepare(session)
 
     def watched_start(session: Session) -> None:
+        for watcher in _watchers:
+            watcher.starting(session)
         start(session)
-        watcher.started(session)
+        for watcher in _watchers:
+            watcher.started(session)
 
     def watched_stop(session: Session, *exception: Any) -> None:
         if session.enabled:
-            watcher.stopping(session)
+            # A profile binds its methods when it is made, perhaps before this patch, so only the stack shows it.
+            owner = sys._getframe(1).f_locals.get("self")
+            for watcher in _watchers:
+                watcher.stopping(session)
             stop(session, *exception)
-            watcher.stopped(session)
+            for watcher in _watchers:
+                watcher.stopped(session, owner)
 
-    with patch.multiple(Session, _prepare_trace=watched_prepare, _start_trace=watched_start, __exit__=watched_stop):
-        yield
+    steps = {"_prepare_trace": watched_prepare, "_start_trace": watched_start, "__exit__": watched_stop}
+    for name, watched in steps.items():
+        _patches.enter_context(patch.object(Session, name, watched))

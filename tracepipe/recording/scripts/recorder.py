@@ -4,19 +4,22 @@ import atexit
 import os
 import sys
 import weakref
-from collections.abc import Hashable
-from contextlib import ExitStack
+from collections.abc import Callable, Hashable
+from contextlib import ExitStack, suppress
+from functools import wraps
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
 import torch
 
-from tracepipe.manifest import FIRST_SESSION
+from tracepipe.manifest import FIRST_SESSION, Progress
 from tracepipe.recording.profiler import devices
-from tracepipe.recording.profiler.sessions import Session, watch_sessions
+from tracepipe.recording.profiler.lead_in import protect
+from tracepipe.recording.profiler.sessions import Session, SessionWatcher, add_watcher
 from tracepipe.recording.scripts.request import Request
 from tracepipe.recording.scripts.work import Work, find_benchmark, read_work
+from tracepipe.recording.settings import warn
 from tracepipe.recording.storage.benchmark_folder import BenchmarkFolder
 from tracepipe.recording.storage.round_draft import RoundDraft
 
@@ -25,24 +28,44 @@ _patches = ExitStack()
 
 def install() -> None:
     """For the life of the process."""
-    recorder = ScriptRecorder(Request.from_environment())
+    request = Request.from_environment()
+    recorder = ScriptRecorder(request)
     replay = torch.cuda.CUDAGraph.replay
 
     def watched_replay(graph: torch.cuda.CUDAGraph) -> Any:
         recorder.replayed(graph)
         return replay(graph)
 
-    _patches.enter_context(watch_sessions(recorder))
+    protect(request.settings.lead_in)
+    add_watcher(recorder)
     _patches.enter_context(patch.object(torch.cuda.CUDAGraph, "replay", watched_replay))
     os.register_at_fork(after_in_child=recorder.forked)
     atexit.register(recorder.exiting)
 
 
-class ScriptRecorder:
+def _never_fatal(step: Callable[..., None]) -> Callable[..., None]:
+    """After a failure, the script runs on unrecorded. The manifest keeps its phase, so analysis reports the failure."""
+
+    @wraps(step)
+    def guarded(recorder: "ScriptRecorder", *arguments: object) -> None:
+        if recorder.has_failed:
+            return
+        try:
+            step(recorder, *arguments)
+        except Exception as error:
+            warn(f"recording failed, and the script runs on without it: {error!r}")
+            with suppress(Exception):
+                recorder.give_up()
+
+    return guarded
+
+
+class ScriptRecorder(SessionWatcher):
     """A session's benchmark is known only once it is over. Until then it is the next round of the latest one."""
 
     def __init__(self, request: Request) -> None:
         self._request = request
+        self.has_failed = False
         self._reset()
 
     def _reset(self) -> None:
@@ -54,11 +77,13 @@ class ScriptRecorder:
         self._sessions = 0
         self._handled: BaseException | None = None
 
+    @_never_fatal
     def preparing(self, session: Session) -> None:
         self._drop_open_session()
         self._current().enter("setup")
         session.record_shapes |= session.use_cpu  # sizes tell benchmarks apart
 
+    @_never_fatal
     def started(self, session: Session) -> None:
         self._graphs, self._handled = [], sys.exception()
         self._draft = RoundDraft(self._current(), with_output=True)
@@ -67,16 +92,20 @@ class ScriptRecorder:
         if self._draft:
             self._graphs.append(weakref.ref(graph))
 
+    @_never_fatal
     def stopping(self, session: Session) -> None:
         if self._draft:
             self._draft.close()
             self._current().enter("stopping")
 
-    def stopped(self, session: Session) -> None:
-        draft, self._draft = self._draft, None
-        if not draft:
-            return
-        draft.export(session)
+    @_never_fatal
+    def stopped(self, session: Session, owner: object) -> None:
+        if self._draft:
+            self._file_away(self._draft, session, owner)
+            self._draft = None
+
+    def _file_away(self, draft: RoundDraft, session: Session, owner: object) -> None:
+        draft.export(session, owner)
         logged = [(launch.name, launch.grid) for launch in draft.launches]
         work = read_work(draft.trace, session, logged, self._graphs, devices.precision())
         self._sessions += 1
@@ -94,12 +123,20 @@ class ScriptRecorder:
                 self._latest = folder
         self._current().enter("setup")
 
+    def give_up(self) -> None:
+        self.has_failed = True
+        if self._latest:
+            self._latest.stop_watchdog()
+        self._drop_open_session()
+        self._current().update(progress=Progress(self._current().rounds, "export"))
+
     def forked(self) -> None:
         """The session and the folders stay the parent's."""
         if self._draft:
             self._draft.close()
         self._reset()
 
+    @_never_fatal
     def exiting(self) -> None:
         """Only the exit code tells whether another session was to come, so the command settles that."""
         self._drop_open_session()
@@ -133,7 +170,7 @@ class ScriptRecorder:
     def _new_folder(self) -> BenchmarkFolder:
         number = len(self._folders) + 1
         name = _script_name() + f"-{number}" * (number > 1)
-        folder = BenchmarkFolder(Path(self._request.out), name, self._request.timeout)
+        folder = BenchmarkFolder(Path(self._request.out), name, self._request.settings.timeout)
         self._request.report(folder.path)
         self._folders.append(folder)
         return folder

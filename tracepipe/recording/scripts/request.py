@@ -8,6 +8,8 @@ from uuid import uuid4
 import msgspec
 from msgspec import Struct
 
+from tracepipe.recording.settings import Settings
+
 _VARIABLE = "TRACEPIPE_RECORD"
 
 
@@ -16,7 +18,7 @@ class Request(Struct, frozen=True):
 
     out: str
     answers: str
-    timeout: float | None
+    settings: Settings
 
     @classmethod
     def from_environment(cls) -> Self:

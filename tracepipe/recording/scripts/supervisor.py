@@ -11,9 +11,10 @@ from tempfile import TemporaryDirectory
 from tracepipe.errors import TracepipeError
 from tracepipe.prose import counted
 from tracepipe.recording.scripts.request import Request
+from tracepipe.recording.settings import Settings
 from tracepipe.recording.storage.folders import prepare_output
 from tracepipe.recording.storage.manifest_file import read_manifest, write_manifest
-from tracepipe.recording.storage.watchdog import STACKS_NAME, check_timeout
+from tracepipe.recording.storage.watchdog import STACKS_NAME
 
 _STARTUP = Path(__file__).with_name("startup")
 _NO_SESSION = (
@@ -22,13 +23,12 @@ _NO_SESSION = (
 )
 
 
-def run_recorded(command: Sequence[str], out: Path, timeout: float | None) -> tuple[int, str]:
+def run_recorded(command: Sequence[str], out: Path, settings: Settings) -> tuple[int, str]:
     """The exit code, and a line for the user."""
-    check_timeout(timeout)
     root = prepare_output(out)
     # In the output folder, because that is the one place which ranks on other machines can reach too.
     with TemporaryDirectory(prefix=".recording-", dir=root) as answers:
-        request = Request(str(root), answers, timeout)
+        request = Request(str(root), answers, settings)
         code = _run(command, request)
         folders = request.reported()
     stacks = [path for folder in folders if (path := _saved_stacks(folder))]

@@ -6,22 +6,24 @@ from collections.abc import Hashable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+import torch
 from msgspec import Struct
 from torch._C._autograd import DeviceType
 
+from tracepipe.catalogue.series import RoundFile, Series
 from tracepipe.files.discovery import single_file
-from tracepipe.traces.joining import tabulate
-from tracepipe.traces.kineto.collector import SiteIndex
-from tracepipe.traces.kineto.columns import read_columns
-from tracepipe.traces.kineto.reader import read_trace
-from tracepipe.traces.marks import KNOWN_MARKS
-from tracepipe.traces.table import Origin, Role
+from tracepipe.options import Options
+from tracepipe.pairing.offers import Offer
+from tracepipe.pipeline.batch import Batch
+
+_USER_SCOPE = int(torch._C._profiler.RecordScope.USER_SCOPE.value)
+"""The scope of a `record_function` range, whose name may hold a step's number."""
 
 Tally = Counter[Hashable]
 
 
 class Work(Struct, kw_only=True):
-    """A session that marks its own rounds may hold any number of them, so its tallies count each kind once."""
+    """A session with marks or a timing loop may hold any number of rounds, so its tallies count each kind once."""
 
     host: Tally
     """What the host asked for, which a loss on the device leaves as it is: operators, logged launches, graphs."""
@@ -68,29 +70,35 @@ def find_benchmark(known: Sequence[Work], work: Work) -> int | None:
 def read_work(
     path: Path, session: Any, logged: Iterable[Hashable], graphs: Sequence[Hashable], precision: dict[str, str]
 ) -> Work:
-    """From a stopped session and its exported trace; only the first has the shapes, only the second the grids."""
-    sites = SiteIndex()
-    trace = read_trace(single_file(str(path)), sites, KNOWN_MARKS)
-    table = tabulate(read_columns([trace], sites), 1)
-    rows = table.rows
-    launched = rows.site[(rows.role >= Role.KERNEL) & (rows.origin != Origin.EARLY)].tolist()
-    device = [(table.sites[site].name, table.sites[site].grid) for site in launched]
-    gaps = int((rows.origin == Origin.GAP).sum())
+    """From a stopped session and its exported trace; only the first has the shapes, only the second the grids.
+
+    The trace is cut and observed as `analyze` does it, so warm-up and flushes around a loop's calls are left aside.
+    """
+    file = RoundFile(single_file(str(path)), number=None, timestamp="", certain=True, is_temporary=False)
+    batch = Batch(Options())
+    batch.read((Series("", "", "", rank=None, is_worker=False, files=[file]), Offer([], [], [])))
+    observed = batch.observe()
+    observations = [each for _, subject, _ in observed.subjects for each in subject.recording.observations]
+    launches = [launch for each in observations for launch in each.launches]
+    device = [(each.name, each.grid) for each in launches if not each.is_gap]
+    gaps = len(launches) - len(device)
+    is_cut = any(each.pieces for each in observed.rounds.files)
+    is_marked = is_cut or any(read.trace.markers for member, _, _ in observed.subjects for read in member.files)
     operators, launchers = _operators(session.kineto_results.events())
     host = [*operators.values(), *logged, *graphs]
 
     def tally(items: Iterable[Hashable]) -> Tally:
-        return Counter(set(items) if trace.markers else items)
+        return Counter(set(items) if is_marked else items)
 
     # The profiler synchronises when it stops. If even that call is absent, device tracing failed.
-    has_failed = bool(session.use_device) and not trace.site
+    has_failed = bool(session.use_device) and not len(observed.rounds.table.rows.site)
     return Work(
         host=tally(host),
         device=tally(device),
         operands=tally(operators[each] for each in launchers & operators.keys()),
         gaps=math.inf if graphs else gaps,
-        has_a_call_each=bool(table.has_calls[0]) and not (rows.role == Role.GRAPH_LAUNCH).any(),
-        is_marked=bool(trace.markers),
+        has_a_call_each=all(each.has_calls and not each.replays for each in observations),
+        is_marked=is_marked,
         is_idle=not (host or device or gaps or has_failed),
         precision=precision,
     )
@@ -102,6 +110,6 @@ def _operators(events: Iterable[Any]) -> tuple[dict[int, str], set[int]]:
     for event in events:
         if event.device_type() != DeviceType.CPU:
             launchers.add(event.linked_correlation_id())
-        elif (shapes := event.shapes()) and not event.is_user_annotation():
+        elif (shapes := event.shapes()) and event.scope() != _USER_SCOPE:
             operators[event.correlation_id()] = f"{event.name()} {shapes} {event.dtypes()}"
     return operators, launchers

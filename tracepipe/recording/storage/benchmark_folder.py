@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from tracepipe.manifest import Manifest, Phase, Progress
+from tracepipe.model import LeadIn
 from tracepipe.recording.profiler import devices
 from tracepipe.recording.storage.folders import claim_folder
 from tracepipe.recording.storage.manifest_file import write_manifest
@@ -26,7 +27,7 @@ class BenchmarkFolder:
         self._watchdog: Watchdog | None = None
         if rank:
             self._manifest.rank, self._manifest.world_size = rank.number, rank.world_size
-        self.note_settings()
+        self._note_settings()
 
     def enter(self, phase: Phase, is_warm_up: bool = False) -> None:
         self.update(progress=Progress(None if is_warm_up else self.rounds, phase))
@@ -34,9 +35,17 @@ class BenchmarkFolder:
             self._watchdog = self._watchdog or Watchdog(self.path, self._timeout)
             self._watchdog.restart()
 
-    def note_settings(self) -> None:
+    def add_round(self, lead_in: LeadIn | None) -> None:
+        """The manifest has the longest lead-in, which was enough only if that of every round was."""
+        lead_ins = [lead_in, self._manifest.lead_in] if self.rounds else [lead_in]
+        launches = max(each.launches if each else 0 for each in lead_ins)
+        is_enough = all(each and each.is_enough for each in lead_ins)
+        self.rounds += 1
+        self._note_settings(lead_in=LeadIn(launches, is_enough) if launches else None)
+
+    def _note_settings(self, **facts: Any) -> None:
         """A benchmark may first touch a GPU, or set a flag, as late as in a round."""
-        self.update(environment=devices.environment(), precision=devices.precision())
+        self.update(environment=devices.environment(), precision=devices.precision(), **facts)
 
     def update(self, **facts: Any) -> None:
         manifest = msgspec.structs.replace(self._manifest, **facts)

@@ -25,17 +25,27 @@ _LAUNCHERS = (
     _Launcher("PMI_RANK", "PMI_SIZE", ("PMI_JOBID", "SLURM_JOB_ID")),
     _Launcher("SLURM_PROCID", "SLURM_NTASKS", ("SLURM_JOB_ID", "SLURM_STEP_ID")),
 )
+_FIRST_SPECIAL_STEP = 0xFFFFFFF0
+"""Slurm numbers its batch, external and interactive steps from here."""
 
 
 def current_rank() -> Rank | None:
     """torch.distributed's word, else the launcher's."""
     import torch.distributed as distributed
 
-    launcher = next((each for each in _LAUNCHERS if _number(each.rank) is not None), _LAUNCHERS[0])
+    launcher = next(filter(_has_launched, _LAUNCHERS), _LAUNCHERS[0])
     number, world_size = _number(launcher.rank), _number(launcher.world_size)
     if distributed.is_available() and distributed.is_initialized():
         number, world_size = distributed.get_rank(), distributed.get_world_size()
     return None if number is None else Rank(number, world_size, repr([world_size, *map(os.getenv, launcher.job)]))
+
+
+def _has_launched(launcher: _Launcher) -> bool:
+    """The shell of sbatch or salloc has rank 0 of all the job's tasks too, but it is in no step that srun started."""
+    rank, step = _number(launcher.rank), _number("SLURM_STEP_ID")
+    if launcher.rank == "SLURM_PROCID" and rank == 0:
+        return step is not None and step < _FIRST_SPECIAL_STEP
+    return rank is not None
 
 
 def _number(variable: str) -> int | None:

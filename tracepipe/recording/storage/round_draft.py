@@ -1,18 +1,15 @@
 """One profiler session on its way to disk: its launches, its output and its trace."""
 
-import sys
-from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
-from shutil import copyfile
-from typing import Any
 
 import msgspec
 
-from tracepipe.errors import TracepipeError
 from tracepipe.manifest import LAUNCH_LOG_NAME
 from tracepipe.recording.launch_log.launches import collect_launches
-from tracepipe.recording.profiler.overlay import Overlay
+from tracepipe.recording.profiler.export import export_trace
+from tracepipe.recording.profiler.lead_in import latest_lead_in
+from tracepipe.recording.profiler.sessions import Session
 from tracepipe.recording.storage.benchmark_folder import BenchmarkFolder
 from tracepipe.recording.storage.output import STREAMS, copy_stream
 
@@ -24,7 +21,7 @@ class RoundDraft:
         self.trace = folder.path / f"{_stem(folder)}.tmp"
         self._folder = folder
         self._outputs = {self.trace.with_suffix(suffix): each for suffix, each in STREAMS.items() if with_output}
-        self._copy_trace: Callable[[str], object] = lambda path: copyfile(self.trace, path)
+        self._discarded = b""
         folder.enter("running")
         with ExitStack() as window:
             self.launches = window.enter_context(collect_launches())
@@ -35,14 +32,9 @@ class RoundDraft:
     def close(self) -> None:
         self._window.close()
 
-    def export(self, session: Any) -> None:
-        """From a stopped torch.autograd.profiler.profile."""
+    def export(self, session: Session, owner: object) -> None:
         self._folder.enter("export")
-        session.export_chrome_trace(str(self.trace))
-        if not self.trace.exists():  # Kineto raises nothing
-            raise TracepipeError(f"the profiler could not write {self.trace}; check that the disk has room")
-        # A session can be saved only once, so its owner gets a copy.
-        session.kineto_results = Overlay(session.kineto_results, save=self._save_again)
+        export_trace(session, owner, self.trace, self._read_trace)
 
     def keep(self, folder: BenchmarkFolder, is_one_round: bool = True) -> None:
         """As the folder's next round. If the trace marks rounds of its own, the logs are left unnumbered."""
@@ -54,22 +46,17 @@ class RoundDraft:
             path.unlink()
             _append(folder.path / f"{stem if is_one_round else 'output'}{path.suffix}", printed)
         self.trace = self.trace.rename(folder.path / f"{stem}.json")
-        folder.rounds += 1
-        folder.note_settings()
+        folder.add_round(latest_lead_in())
 
     def discard(self) -> None:
         self.close()
         if self.trace.exists():
-            content = self.trace.read_bytes()
-            self._copy_trace = lambda path: Path(path).write_bytes(content)
+            self._discarded = self.trace.read_bytes()
         for path in (self.trace, *self._outputs):
             path.unlink(missing_ok=True)
 
-    def _save_again(self, path: str) -> None:
-        try:
-            self._copy_trace(path)
-        except OSError as error:  # torch only prints this too, and the script must not fail for being recorded
-            print(f"tracepipe: the trace was not exported: {error}", file=sys.stderr)
+    def _read_trace(self) -> bytes:
+        return self._discarded or self.trace.read_bytes()
 
 
 def _stem(folder: BenchmarkFolder) -> str:

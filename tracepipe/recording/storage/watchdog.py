@@ -3,17 +3,9 @@
 import faulthandler
 import os
 import signal
-import threading
 from pathlib import Path
 
-from tracepipe.errors import TracepipeError
-
 STACKS_NAME = "stacks.txt"
-
-
-def check_timeout(seconds: float | None) -> None:
-    if seconds is not None and not 0 < seconds < threading.TIMEOUT_MAX:
-        raise TracepipeError(f"the timeout must be a positive number of seconds, not {seconds}")
 
 
 class Watchdog:

@@ -73,11 +73,14 @@ def _describe_sites(index: SiteIndex) -> list[Site]:
         grid = () if isinstance(grid, str) else grid
         role = DEVICE_CATEGORIES.get(category)
         if role is None:
-            return Site(call_role(name), name, call_role(name), demangled(kernel), grid, process=pid)
+            thread = abs(tid) if isinstance(tid, int) and abs(tid) >> 63 == 0 else -1
+            return Site(call_role(name), name, call_role(name), demangled(kernel), grid, process=pid, thread=thread)
         name = demangled(name) or "unknown"
         device = devices.setdefault(pid, len(devices))
         stream = -1 if tid is None else streams.setdefault((pid, tid), len(streams))
-        ids = (each if isinstance(each, int) and abs(each) >> 63 == 0 else None for each in (pid, tid))
-        return Site(role, name, launching_call(role, name), name, grid, graph, device, stream, None, *ids)
+        device_id, stream_id = (each if isinstance(each, int) and abs(each) >> 63 == 0 else None for each in (pid, tid))
+        return Site(
+            role, name, launching_call(role, name), name, grid, graph, device, stream, None, device_id, stream_id
+        )
 
     return [describe(key) for key in index]

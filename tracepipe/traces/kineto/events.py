@@ -9,6 +9,8 @@ from typing import Annotated, Any, ClassVar, Generic, TypeVar
 import msgspec
 from msgspec import Meta, Raw, Struct, field
 
+from tracepipe.traces.trace import LEAD_IN_KEY, OTHER_THREADS_KEY
+
 NO_ID = -1
 _MAX_ID = (1 << 63) - 1
 
@@ -58,6 +60,8 @@ class Document(Struct, Generic[_E], gc=False):
     cuda_driver_version: Version = None
     cupti_version: Version = None
     hip_runtime_version: Version = None
+    lead_in: Raw = field(default=Raw(), name=LEAD_IN_KEY)
+    other_threads: Raw = field(default=Raw(), name=OTHER_THREADS_KEY)
 
 
 def _decoder(of_any_phase: Any, of_complete: Any) -> Callable[[bytes], Any]:

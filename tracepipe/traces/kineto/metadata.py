@@ -2,14 +2,16 @@
 
 import re
 from functools import lru_cache
+from typing import Annotated
 
 import msgspec
 from msgspec import Struct
 
-from tracepipe.model import Environment
+from tracepipe.model import Environment, LeadIn
 from tracepipe.traces.kineto.events import DECODE_ERRORS, Document, Event, Version
 from tracepipe.traces.trace import Metadata
 
+_ThreadId = Annotated[int, msgspec.Meta(ge=0, le=1 << 32)]
 _DISTRIBUTED = re.compile(rb'"distributedInfo"\s*:\s*(\{[^{}\[]*)')
 
 
@@ -23,7 +25,7 @@ class _Distributed(Struct):
 
 
 def read_metadata(document: Document[Event]) -> Metadata:
-    return _read(
+    metadata = _read(
         bytes(document.devices),
         bytes(document.distributed),
         document.cuda_runtime_version,
@@ -31,6 +33,17 @@ def read_metadata(document: Document[Event]) -> Metadata:
         document.cupti_version,
         document.hip_runtime_version,
     )
+    return _with_notes(metadata, document) if document.lead_in or document.other_threads else metadata
+
+
+def _with_notes(metadata: Metadata, document: Document[Event]) -> Metadata:
+    """The recorder's notes. One that is broken says nothing."""
+    try:
+        lead_in = msgspec.json.decode(document.lead_in or b"null", type=LeadIn | None)
+        threads = msgspec.json.decode(document.other_threads or b"[]", type=tuple[_ThreadId, ...])
+    except DECODE_ERRORS:
+        return metadata
+    return msgspec.structs.replace(metadata, lead_in=lead_in, other_threads=threads)
 
 
 def salvage_metadata(text: bytes) -> Metadata:

@@ -36,10 +36,10 @@ class _TorchWatcher:
 def _start_recording() -> None:
     try:
         from tracepipe.recording.scripts.recorder import install
-    except ImportError as error:
-        print(f"tracepipe: cannot record in {sys.executable}: {error}", file=sys.stderr)
-    else:
+
         install()
+    except Exception as error:  # the script must run, whatever the recorder makes of its torch
+        print(f"tracepipe: cannot record in {sys.executable}: {error}", file=sys.stderr)
 
 
 def _run_hidden_sitecustomize() -> None:

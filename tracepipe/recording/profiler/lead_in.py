@@ -1,0 +1,159 @@
+"""Launches tiny kernels just before a profiler's window opens, so that they are the records that CUPTI drops.
+
+CUPTI 12.6 to 12.9 drops the first k device records of every session, and k grows while the process pauses. Any lead-in
+also takes the profiler's stall in a session's first launch, which would stretch the span and hide overlap.
+"""
+
+import math
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+from torch._C._autograd import DeviceType
+from torch.profiler import ProfilerActivity
+
+from tracepipe.model import LeadIn
+from tracepipe.recording.profiler import devices
+from tracepipe.recording.profiler.sessions import (
+    Session,
+    SessionWatcher,
+    UnwatchedSession,
+    add_note,
+    add_watcher,
+    is_profiling,
+    remove_watcher,
+)
+from tracepipe.recording.settings import check_lead_in, warn
+from tracepipe.traces.trace import LEAD_IN_KEY
+
+MARGIN = 64
+"""Launches beyond those that were seen to be lost. The loss grows by about one in 12 seconds."""
+MOST_LAUNCHES = 1 << 16
+"""A loss this large would take a process over a week to reach."""
+PROBE_LIFETIME_S = 2
+"""The loss was seen to grow only after pauses of 4 seconds or more."""
+
+
+class _Protector(SessionWatcher):
+    """One for the process, as the loss is the process's.
+
+    The last of `sizes` holds. The first few are `lasting` ones, from `protect`, and the others those of open blocks.
+    """
+
+    def __init__(self) -> None:
+        self.sizes: list[int | None] = []
+        self.lasting = 0
+        self.latest: LeadIn | None = None
+        self._lost = 0
+        self._is_measured = False
+        self._probed_at = -math.inf
+        self._probed: list[int] = []
+
+    def preparing(self, session: Session) -> None:
+        in_use = _devices_to_protect(session)
+        is_stale = time.monotonic() - self._probed_at > PROBE_LIFETIME_S or in_use != self._probed
+        if in_use and is_stale and self.sizes[-1] is None and not is_profiling():
+            self._is_measured = False
+            with _harmless():
+                # One probe can mislead: the first session of a process loses nothing, and now and then a later one.
+                losses = [_measure_loss(self._automatic_size(), in_use) for _ in range(2)]
+                self._lost = max(each or 0 for each in (self._lost, *losses))
+                self._probed, self._probed_at, self._is_measured = in_use, time.monotonic(), None not in losses
+
+    def starting(self, session: Session) -> None:
+        self.latest, fixed, in_use = None, self.sizes[-1], _devices_to_protect(session)
+        size = self._automatic_size() if fixed is None else fixed
+        if in_use and size:
+            with _harmless():
+                _launch(size, in_use)
+                self.latest = LeadIn(size, fixed is None and self._is_measured and in_use == self._probed)
+
+    def stopping(self, session: Session) -> None:
+        if self.latest:
+            if devices.in_use() != self._probed:  # the session itself began to use another device
+                self.latest = LeadIn(self.latest.launches, False)
+            with _harmless():
+                add_note(LEAD_IN_KEY, self.latest)
+
+    def _automatic_size(self) -> int:
+        return self._lost + MARGIN
+
+
+_protector = _Protector()
+
+
+def protect(lead_in: int | None = None) -> None:
+    """Keeps every later torch.profiler session of this process from losing its first kernels. It writes no files.
+
+    Each session gets a lead-in of tiny kernels before its window opens, and the devices are synchronised there.
+    `lead_in` is a fixed number of them, or 0 for none. By default the number is measured.
+    """
+    check_lead_in(lead_in)
+    if not _protector.sizes:
+        add_watcher(_protector)
+    _protector.sizes.insert(_protector.lasting, lead_in)
+    _protector.lasting += 1
+
+
+@contextmanager
+def lead_in(size: int | None) -> Iterator[None]:
+    """Like `protect`, for the sessions that start in this block."""
+    if not _protector.sizes:
+        add_watcher(_protector)
+    _protector.sizes.append(size)
+    try:
+        yield
+    finally:
+        _protector.sizes.pop()
+        if not _protector.sizes:
+            remove_watcher(_protector)
+
+
+def latest_lead_in() -> LeadIn | None:
+    """That of the session that runs, or that has just stopped."""
+    return _protector.latest
+
+
+def _devices_to_protect(session: Session) -> list[int]:
+    """During a capture, the kernels would become part of the user's graph."""
+    is_traced = ProfilerActivity.CUDA in session.kineto_activities
+    return devices.in_use() if is_traced and not devices.is_capturing() else []
+
+
+def _launch(count: int, in_use: list[int]) -> None:
+    """The sleep kernel needs no memory and no operator, so memory statistics and dispatch modes see nothing of it."""
+    for device in in_use:
+        with torch.cuda.device(device):
+            for _ in range(count):
+                torch.cuda._sleep(0)  # type: ignore[no-untyped-call]
+    devices.synchronize()
+
+
+def _measure_loss(size: int, in_use: list[int]) -> int | None:
+    """The most records that any device loses. None if no probe showed it, as when another tool holds the tracer."""
+    while size <= MOST_LAUNCHES and (kept := _count_kept(size, in_use)) is not None:
+        if kept:
+            return max(0, size - kept)
+        size *= 4
+    return None
+
+
+def _count_kept(size: int, in_use: list[int]) -> int | None:
+    """The fewest records that a short session keeps on any device. None if it recorded not even the calls."""
+    with UnwatchedSession(use_cpu=False, use_kineto=True, use_device="cuda") as probe:
+        _launch(size, in_use)
+    events = probe.kineto_results.events()
+    own = (each for each in events if each.device_type() == DeviceType.CUDA and "spin_kernel" in each.name())
+    kept = Counter(each.device_index() for each in own)
+    return min(kept[device] for device in in_use) if events else None
+
+
+@contextmanager
+def _harmless() -> Iterator[None]:
+    """The user's session must run even if its lead-in cannot. Analysis then still finds what it lost."""
+    try:
+        yield
+    except Exception as error:
+        warn(f"this profiler session has no lead-in, and may lose its first kernels: {error}")
