@@ -95,6 +95,11 @@ VERDICTS = {
     "set-up and teardown around a lone round": (["a a"], {"log": "x a a x"}, ("sound", 20, [])),
     "more of them than the round has launches": (["b"], {"log": "x b x"}, ("sound", 20, [])),
     "as many as it has": (["a"], {"log": "a y"}, ("doubtful", None, [doubted([0], "y", "no_launch")])),
+    "a peer that lost all that the round has": (
+        ["b c", "!a ?b ?c", "b c"],
+        {"in_one_session": True},
+        ("faulty", None, [lost([1], None), doubted([0, 2], "a")]),
+    ),
     "a lost turn of a loop is no proof": (["7[a,a]", "7[?a,a]", "7[a,a]"], {}, ("doubtful", 20, [doubted([1], "a")])),
     "a wait after a lone round": (
         ["[a,b,b] |105"],

@@ -43,7 +43,9 @@ def differ_by_absences(part: Part, peer: Part, ours: list[Launch], theirs: list[
     called = {part.identify(each) for each in set(part.launches) if each.origin is Origin.CALLED}
     if sum(count for identity, count in surplus.items() if identity in called) > peer_gaps:
         return False
-    if len(part.launches) == len(peer.launches) and sum(surplus.values()) <= peer_gaps:
+    # The part can lack a launch that has no call without a gap, so only the peer's other launches must match in number.
+    uncalled = sum(each.origin is Origin.UNCALLED for each in peer.launches) if peer_gaps else 0
+    if 0 <= len(peer.launches) - len(part.launches) <= uncalled and sum(surplus.values()) <= peer_gaps:
         return True
     # The same code captured at another size keeps most of its names and few of its grids.
     shared_names = {name for name, _ in part.sizes} & {name for name, _ in peer.sizes}
