@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from builders import events, gist, microseconds, verdict, write_rounds, write_trace
+from builders import events, gist, lost, microseconds, verdict, write_rounds, write_trace
 
 from tracepipe import analyze, render
 
@@ -31,7 +31,7 @@ def test_a_session_with_a_lead_in_vouches_for_none_without(tmp_path, is_enough):
     assert [each.status for each in analyze(tmp_path).benchmarks] == ["doubtful", "sound"]
 
 
-@pytest.mark.parametrize(("elapsed_us", "is_idle"), [(14_700, True), (2651, True), (2650, False)])
+@pytest.mark.parametrize(("elapsed_us", "is_idle"), [(14_700, True), (2701, True), (2700, False)])
 def test_the_elapsed_time_shows_an_idle_device(tmp_path, elapsed_us, is_idle):
     manifest = {"tracepipe_manifest": 1, "name": "x", "elapsed_ns": elapsed_us * 1000}
     (write_rounds(tmp_path, "a:1300", "a:1300") / "manifest.json").write_text(json.dumps(manifest))
@@ -41,11 +41,11 @@ def test_the_elapsed_time_shows_an_idle_device(tmp_path, elapsed_us, is_idle):
         assert ("mostly idle" in text, "ms without the profiler" in text) == (is_idle, True)
 
 
-def with_other_thread(folder, own, *others):
-    """Each of `others` is what thread 55 launched in one round."""
+def with_other_thread(folder, own, *others, workers=1):
+    """Each of `others` is what another thread launched in one round. Several `workers` take turns."""
     for number, other in enumerate(others):
-        theirs = [each | {"tid": 55} for each in events(other, start=20_000, first_id=900)]
-        write_trace(folder / f"round_{number}.json", events(own) + theirs, tracepipe_other_threads=[55])
+        theirs = [each | {"tid": 55 + number % workers} for each in events(other, start=20_000, first_id=900)]
+        write_trace(folder / f"round_{number}.json", events(own) + theirs, tracepipe_other_threads=[55, 56, 57])
     return folder
 
 
@@ -54,8 +54,15 @@ def with_other_thread(folder, own, *others):
     [
         (["~copy:400", "", "~copy:400 ~copy:400"], 10, [0, 2], (10_000, 410_000)),
         (["b"] * 3, 30, [0, 1, 2], (10_000, 30_000)),
+        (["b:20", "c:20", "b:20/4"], 30, [0, 1, 2], (10_000, 30_000)),
+        (["b ~copy:400", "b", "b ~copy:400"], 30, [0, 1, 2], (10_000, 430_000)),
     ],
-    ids=["an unrelated upload is left out", "a pool's steady work is counted"],
+    ids=[
+        "an unrelated upload is left out",
+        "a pool's steady work is counted",
+        "though its kernel changes",
+        "both at once",
+    ],
 )
 def test_another_threads_work_is_in_doubt(tmp_path, others, time, rounds, doubt):
     report = analyze(with_other_thread(tmp_path / "run", "a", *others), bundle=tmp_path / "t.zip")
@@ -68,3 +75,13 @@ def test_another_threads_work_is_in_doubt(tmp_path, others, time, rounds, doubt)
 @pytest.mark.parametrize(("own", "other", "time"), [("", "b", 20), ("a", "b@backward", 30), ("a", "", 10)])
 def test_work_that_is_plainly_the_benchmarks(tmp_path, own, other, time):
     assert verdict(analyze(with_other_thread(tmp_path, own, other, other))) == ("sound", time, [])
+
+
+def test_a_pools_work_is_counted_whichever_worker_does_it_and_its_loss_is_found(tmp_path):
+    report = analyze(with_other_thread(tmp_path, "a", "b", "?b", "b", workers=3))
+    assert verdict(report) == ("faulty", 30, [lost([1], "b"), ("other_thread", "warning", [0, 2], None)])
+
+
+@pytest.mark.parametrize(("others", "times"), [(["b ~copy", "b"], [20, 20]), (["b", "b b"], [20, 40])])
+def test_a_benchmark_that_launches_nothing_itself_keeps_its_pools_work(tmp_path, others, times):
+    assert microseconds(analyze(with_other_thread(tmp_path, "", *others)).benchmarks[0]) == times

@@ -33,6 +33,8 @@ Kind = Literal[
     "outside_rounds",
 ]
 BEYOND_KERNELS = {"busy": "(overlap, counted once)", "span": "(idle time, less overlap)"}
+TIMING_OVERHEAD_NS = 100_000
+"""Launching, synchronising and the events themselves add 30 to 90 us to an elapsed time."""
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
 
 

@@ -1,6 +1,7 @@
 """The lead-in's logic, with a stand-in for a device whose sessions lose their first `loses` kernels."""
 
 import json
+from contextlib import nullcontext
 from types import SimpleNamespace
 
 import pytest
@@ -25,13 +26,12 @@ def device(monkeypatch):
 
     monkeypatch.setattr(module, "_protector", module._Protector())
     monkeypatch.setattr(module, "_devices_to_protect", lambda session: device.in_use)
-    monkeypatch.setattr(module, "devices", SimpleNamespace(in_use=lambda: device.in_use))
+    monkeypatch.setattr(module, "devices", SimpleNamespace(in_use=lambda: device.in_use, watch_captures=nullcontext))
     monkeypatch.setattr(module, "time", SimpleNamespace(monotonic=lambda: device.now))
     monkeypatch.setattr(module, "_count_kept", count_kept)
     monkeypatch.setattr(module, "_launch", launch)
     yield device
-    if module._protector.sizes:
-        sessions.remove_watcher(module._protector)
+    module._protector._hooks.close()
 
 
 def profile():
@@ -87,7 +87,8 @@ def test_record_has_its_own_size_and_leaves_protection_as_it_was(tmp_path, devic
     assert sessions.Session._start_trace is start
     tracepipe.record(lambda: tracepipe.protect(7), tmp_path, rounds=2, warmup=0, lead_in=5)
     profile()
-    assert device.launched == [5, 5, 5, 7]
+    tracepipe.record(torch.ones(1).neg, tmp_path, rounds=1)
+    assert device.launched == [5, 5, 5, 7, 7]
 
 
 def test_a_lead_in_that_fails_leaves_the_session_running(device, monkeypatch, capsys):
@@ -113,3 +114,15 @@ def test_only_a_session_that_traces_the_device_outside_a_capture_gets_one(
 def test_a_size_must_be_a_count(size):
     with pytest.raises(tracepipe.TracepipeError, match="number of launches"):
         tracepipe.protect(size)
+
+
+def test_a_capture_on_any_thread_is_seen(monkeypatch):
+    class Graph:
+        capture_begin = capture_end = lambda graph, **options: None
+
+    monkeypatch.setattr(torch.cuda, "CUDAGraph", Graph)
+    with devices.watch_captures():
+        (graph := Graph()).capture_begin(capture_error_mode="thread_local")
+        assert devices.is_any_capturing()
+        graph.capture_end()
+        assert not devices.is_any_capturing()

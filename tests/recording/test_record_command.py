@@ -139,3 +139,15 @@ def test_a_failure_of_the_recorder_leaves_the_script_running(tmp_path, record_co
     assert (result.returncode, result.stdout, result.stderr.count("recording failed")) == (0, "done 0\ndone 1\n", 1)
     assert all("aten::neg" in (tmp_path / f"own{n}.json").read_text() for n in range(2))
     assert [each.rounds for each in unfinished(tmp_path / "out")] == [[0]]
+
+
+def test_a_profiler_that_steps_inside_a_compiled_function_is_recorded(tmp_path, record_command):
+    script = (
+        "import torch\n"
+        "p = torch.profiler.profile(schedule=torch.profiler.schedule(wait=0, warmup=1, active=1, repeat=2))\n"
+        "step = torch.compile(lambda x: (x.neg(), p.step()), backend='eager')\n"
+        "with p:\n"
+        "    for _ in range(4): step(torch.ones(1))"
+    )
+    result = record_command(tmp_path, "-c", script)
+    assert (result.returncode, "Recorded 2 sessions" in result.stderr) == (0, True)

@@ -220,6 +220,11 @@ def test_the_last_of_several_warm_up_calls_is_timed(tmp_path, monkeypatch, recor
     assert (seen, len(calls), recorded(folder).manifest["elapsed_ns"]) == (timed, warmup + 1, 77 if timed else None)
 
 
+def test_a_warm_up_call_that_is_slower_than_a_profiled_one_gives_no_elapsed_time(tmp_path, monkeypatch, recorded):
+    monkeypatch.setattr(library, "elapsed_ns", lambda fn: 10**12)
+    assert recorded(tracepipe.record(x.neg, tmp_path, rounds=1)).manifest["elapsed_ns"] is None
+
+
 def test_the_cache_is_flushed_after_the_set_up_and_outside_the_window(tmp_path, monkeypatch, recorded):
     order = []
     monkeypatch.setattr(library.CacheFlusher, "flush", lambda self: order.append(("flush", library.is_profiling())))

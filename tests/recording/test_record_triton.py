@@ -47,6 +47,10 @@ def test_inductors_static_launcher_is_seen_though_its_kernel_was_bound_before():
     kernel = object.__new__(launcher.StaticallyLaunchedCudaKernel)
     vars(kernel).update(
         name="triton_poi_0",
+        device_agnostic=False,
+        launch_pdl=False,
+        _has_tensordesc=False,
+        global_scratch_size=0,
         function=7,
         num_warps=4,
         shared=0,

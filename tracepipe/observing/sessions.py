@@ -83,11 +83,11 @@ def read_starts(recording: Recording) -> list[Start]:
 
 
 def settle_heads(starts: Iterable[Start]) -> dict[Session, Head]:
-    """A whole head vouches for all earlier ones, and a lost one condemns all later ones up to the next whole one."""
+    """A whole head vouches for all earlier ones, unless it was merely spared. A later loss condemns all after it."""
     heads: dict[Session, Head] = {}
     for process in _processes(starts):
         wholes = [at for at, start in enumerate(process) if start.opening is Opening.WHOLE]
-        last_whole, last_vouching = max(wholes, default=-1), max(set(wholes) - _exceptions(process), default=-1)
+        last_whole, last_vouching = max(wholes, default=-1), max(set(wholes) - _spared(process), default=-1)
         has_lost = False
         for at, start in enumerate(process):
             if at <= last_vouching or start.opening is Opening.WHOLE:
@@ -101,7 +101,7 @@ def settle_heads(starts: Iterable[Start]) -> dict[Session, Head]:
     return heads
 
 
-def _exceptions(process: list[Start]) -> set[int]:
+def _spared(process: list[Start]) -> set[int]:
     """Even a process that loses records spares a session now and then, and such a session vouches for no other.
 
     That is a whole head after two or more lost ones, with no whole one as its neighbour.
@@ -109,7 +109,8 @@ def _exceptions(process: list[Start]) -> set[int]:
     telling = [at for at, start in enumerate(process) if start.is_cut or start.opening is Opening.WHOLE]
     is_cut = [*(process[at].is_cut for at in telling), True]
     losses = list(accumulate(is_cut))
-    return {at for place, at in enumerate(telling) if losses[place] >= 2 and is_cut[place - 1] and is_cut[place + 1]}
+    lone = (at for place, at in enumerate(telling) if losses[place] >= 2 and is_cut[place - 1] and is_cut[place + 1])
+    return {at for at in lone if not process[at].is_cut}
 
 
 def _eager_opening(observation: Observation) -> Opening:

@@ -4,17 +4,23 @@ import os
 from collections.abc import Callable, Mapping
 from contextlib import closing
 from pathlib import Path
+from statistics import median
+from time import perf_counter_ns
 
 from tracepipe.errors import TracepipeError
+from tracepipe.model import TIMING_OVERHEAD_NS
 from tracepipe.recording.profiler.conditions import FLUSHED, CacheFlusher, elapsed_ns, note_other_threads
 from tracepipe.recording.profiler.devices import synchronize
-from tracepipe.recording.profiler.lead_in import lead_in as protected
+from tracepipe.recording.profiler.lead_in import protected
 from tracepipe.recording.profiler.sessions import is_profiling, start_profiler
 from tracepipe.recording.settings import Settings
 from tracepipe.recording.storage.benchmark_folder import BenchmarkFolder
 from tracepipe.recording.storage.facts import as_amount, as_params
 from tracepipe.recording.storage.folders import prepare_output
 from tracepipe.recording.storage.round_draft import RoundDraft
+
+_NOISE = 1.1
+"""One call can take this many times as long as the median one."""
 
 
 def record(
@@ -51,48 +57,60 @@ def record(
         io_bytes=as_amount("io_bytes", io_bytes),
     )
     flusher = CacheFlusher()
+
+    def prepare(is_warm_up: bool) -> None:
+        folder.enter("setup", is_warm_up)
+        if setup:
+            setup()
+        if settings.flush_l2:
+            flusher.flush()
+        synchronize()
+
     try:
-        for number in range(-warmup, rounds):
-            folder.enter("setup", is_warm_up=number < 0)
-            if setup:
-                setup()
-            if settings.flush_l2:
-                flusher.flush()
-            synchronize()
-            if number < 0:
-                # The first call compiles and allocates, so it is not timed even if it is the last.
-                _warm_up(fn, folder, is_timed=number == -1 and warmup > 1)
-            else:
-                with protected(settings.lead_in):
-                    _record_round(fn, folder)
+        elapsed, profiled = None, []
+        for number in range(warmup):
+            prepare(is_warm_up=True)
+            # The first call compiles and allocates, so it is not timed even if it is the last.
+            elapsed = _warm_up(fn, folder, is_timed=0 < number == warmup - 1)
+        for _ in range(rounds):
+            prepare(is_warm_up=False)
+            with protected(settings.lead_in):
+                profiled.append(_record_round(fn, folder))
+        # A call that took longer than it does under the profiler still did one-time work, such as capturing a graph.
+        if elapsed and elapsed <= _NOISE * median(profiled) + TIMING_OVERHEAD_NS:
+            folder.update(elapsed_ns=elapsed)
         folder.finish()
     finally:
         folder.stop_watchdog()
     return folder.path
 
 
-def _warm_up(fn: Callable[[], object], folder: BenchmarkFolder, is_timed: bool) -> None:
+def _warm_up(fn: Callable[[], object], folder: BenchmarkFolder, is_timed: bool) -> int | None:
     folder.enter("running", is_warm_up=True)
     if is_timed:
-        folder.update(elapsed_ns=elapsed_ns(fn))
-    else:
-        fn()
+        return elapsed_ns(fn)
+    fn()
     synchronize()
+    return None
 
 
-def _record_round(fn: Callable[[], object], folder: BenchmarkFolder) -> None:
+def _record_round(fn: Callable[[], object], folder: BenchmarkFolder) -> int:
+    """Gives how long the call took on the host's clock, in nanoseconds."""
     profiler = start_profiler()
     try:
         with closing(RoundDraft(folder, with_output=False)) as draft:
             note_other_threads()
+            start = perf_counter_ns()
             fn()
             synchronize()
+            end = perf_counter_ns()
         folder.enter("stopping")
     finally:
         profiler.stop()
     assert profiler.profiler is not None
     draft.export(profiler.profiler, profiler)
     draft.keep(folder)
+    return end - start
 
 
 def _check_arguments(fn: object, setup: object, name: object, rounds: object, warmup: object) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from msgspec import structs
 
 from tracepipe.metrics import recurring_fills
-from tracepipe.model import SEVERITIES, Benchmark, Finding, Report, Severity, Status
+from tracepipe.model import SEVERITIES, TIMING_OVERHEAD_NS, Benchmark, Finding, Report, Severity, Status
 from tracepipe.names import listed_names, short_names
 from tracepipe.prose import counted, duration, listed, percent
 from tracepipe.reports.document import Headline, Item, Tone
@@ -21,8 +21,6 @@ STATUS_TONES: dict[Status, Tone] = {
 }
 SEVERITY_TONES: dict[Severity, Tone] = {"error": "bad", "warning": "warn", "info": "plain"}
 _NEEDING_A_LOOK = ("faulty", "doubtful", "unchecked")
-_TIMING_NS = 50_000
-"""Launching, synchronising and the events themselves add about 30 us to an elapsed time."""
 SPREAD_RATIO = 1.2
 """The rounds of steady work stay within a few percent of each other."""
 OVERLAP_RATIO = 1.05
@@ -161,7 +159,7 @@ def _variation(benchmark: Benchmark) -> Iterator[str]:
 def _other_metrics(benchmark: Benchmark) -> Iterator[str]:
     busy, total, span = (benchmark.median_in(metric) or 0 for metric in ("busy", "sum", "span"))
     # Profiling slows the host and stretches the span, so a time without it shows better how idle the device is.
-    is_idle = 0 < 2 * busy < (benchmark.elapsed_ns - _TIMING_NS if benchmark.elapsed_ns else span)
+    is_idle = 0 < 2 * busy < (benchmark.elapsed_ns - TIMING_OVERHEAD_NS if benchmark.elapsed_ns else span)
     if reasons := ["kernels overlap"] * (total > OVERLAP_RATIO * busy) + ["the device is mostly idle"] * is_idle:
         yield f"{' and '.join(reasons)} (busy {duration(busy)}, sum {duration(total)}, span {duration(span)})"
     if benchmark.elapsed_ns:

@@ -23,7 +23,10 @@ _ORIGINS = tuple(Origin)
 
 
 class FileRounds(Struct, gc=False):
-    """One file's part: its rounds, their pieces if it was cut, its place in the table and its totals."""
+    """One file's part: its rounds, their pieces if it was cut, its place in the table and its totals.
+
+    The last two are the times of what other threads launched.
+    """
 
     rounds: range
     pieces: Pieces | None
@@ -35,9 +38,8 @@ class FileRounds(Struct, gc=False):
     device_ns: int
     outside_events: int
     outside_ns: int
-    other_thread_events: int
-    other_thread_ns: int
-    leaves_them_out: bool
+    counted_thread_ns: int
+    left_out_thread_ns: int
 
 
 class Rounds(Struct):
@@ -124,11 +126,9 @@ def _assign_rounds(
     is_event = rows.role >= Role.KERNEL
     spans = map(range, firsts[:-1].tolist(), firsts[1:].tolist())
     is_outside = is_event & (within == OUTSIDE) & ~set_apart
-    sizes = *totals(is_event), *totals(is_outside), *totals(is_event & threads.launched)
-    leaves_out = (np.bincount(rows.trace[threads.left_out], minlength=len(traces)) > 0).tolist()
-    files = list(
-        map(FileRounds, spans, pieces, has_calls, table.lacks_ids.tolist(), count(), edges, *sizes, leaves_out)
-    )
+    thread_times = totals(is_event & threads.counted)[1], totals(is_event & threads.left_out)[1]
+    sizes = *totals(is_event), *totals(is_outside), *thread_times
+    files = list(map(FileRounds, spans, pieces, has_calls, table.lacks_ids.tolist(), count(), edges, *sizes))
     round_ = np.where((within == OUTSIDE) | threads.left_out, OUTSIDE, within + firsts[rows.trace])
     return files, round_, set_apart & is_event, [each for of_file in operators for each in of_file]
 

@@ -114,9 +114,9 @@ def _doubts(
         doubts.append(time_findings.unexplained_finding(unexplained, rounds, time_ns))
         readings.append(time_ns + unexplained.idle_ns)
     if profile.other_threads:
-        finding, other_ns = extra_findings.other_thread_finding(profile.other_threads, benchmark)
+        finding, other_readings = extra_findings.other_thread_finding(profile.other_threads, benchmark)
         doubts.append(finding)
-        readings.append(other_ns)
+        readings += other_readings
     if exposed := [rounds[index] for index in sorted(found.exposed) if rounds[index].complete]:
         doubts.append(time_findings.exposed_finding(exposed, time_ns))
     if len(readings) == 1 and not exposed:

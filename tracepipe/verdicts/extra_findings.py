@@ -10,7 +10,7 @@ from tracepipe.options import Ignored
 from tracepipe.prose import counted, duration
 from tracepipe.verdicts import advice
 from tracepipe.verdicts.findings import by_rounds_met, finding
-from tracepipe.verdicts.profile import OtherThreads
+from tracepipe.verdicts.profile import ThreadTimes
 
 _TO_SETTLE = "To settle it, synchronise before the profiler starts, or save the executor's log beside the traces."
 
@@ -79,19 +79,21 @@ def time_without_early_events(found: Differences, benchmark: Benchmark, ignored:
     return median([max(0, each.time(benchmark.metric) - early.get(index, 0)) for index, each in rounds.items()])
 
 
-def other_thread_finding(threads: OtherThreads, benchmark: Benchmark) -> tuple[Finding, int | None]:
-    """Also the benchmark's time in the reading that is not shown."""
-    sign, metric = 1 if threads.is_left_out else -1, benchmark.metric
-    rounds = {index: each for index, each in enumerate(benchmark.rounds) if each.complete}
-    other_ns = median([max(0, each.time(metric) + sign * threads.times.get(at, 0)) for at, each in rounds.items()])
-    if threads.is_left_out:
-        shown, other = "is not the same in every round, so it is left out", "the benchmark's"
-    else:
-        shown, other = "is the same in every round, so it is counted", "unrelated"
-    facts = (
-        f"a thread that was running before the round began launched {duration(median(list(threads.times.values())))} "
-        f"of work. That {shown}."
-    )
-    facts += f" If it is {other}, the time is about {duration(other_ns)}." if other_ns is not None else ""
-    affected = [benchmark.rounds[index] for index in threads.times]
-    return finding("other_thread", "warning", affected, facts, advice.OTHER_THREAD, in_doubt=True), other_ns
+def other_thread_finding(threads: dict[int, ThreadTimes], benchmark: Benchmark) -> tuple[Finding, list[int | None]]:
+    """Also the benchmark's time in the readings that are not shown."""
+
+    def time_with(changes: dict[int, int]) -> int | None:
+        times = {at: each.time(benchmark.metric) for at, each in enumerate(benchmark.rounds) if each.complete}
+        return median([max(0, time + changes.get(at, 0)) for at, time in times.items()])
+
+    facts, readings = ["a thread that was running before the round began launched work."], []
+    for changes, treatment, otherwise in (
+        ({at: -each.counted_ns for at, each in threads.items()}, "recurs in every round, and is counted", "unrelated"),
+        ({at: each.left_out_ns for at, each in threads.items()}, "comes and goes, and is left out", "the benchmark's"),
+    ):
+        if amount := median([abs(each) for each in changes.values() if each]):
+            readings.append(time_with(changes))
+            facts.append(f"About {duration(amount)} of it {treatment}.")
+            facts += [f"If that is {otherwise}, the time is about {duration(readings[-1])}."] * bool(readings[-1])
+    affected = [benchmark.rounds[index] for index in threads]
+    return finding("other_thread", "warning", affected, " ".join(facts), advice.OTHER_THREAD, in_doubt=True), readings

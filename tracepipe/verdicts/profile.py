@@ -12,11 +12,11 @@ from tracepipe.traces.trace import NO_METADATA, merged_environment
 from tracepipe.verdicts import file_findings
 
 
-class OtherThreads(Struct, frozen=True):
-    """What threads that ran beside the benchmark launched in each of some rounds, by index, in nanoseconds."""
+class ThreadTimes(Struct, frozen=True):
+    """What threads that ran beside the benchmark launched in one round."""
 
-    times: dict[int, int]
-    is_left_out: bool
+    counted_ns: int
+    left_out_ns: int
 
 
 class Profile(Struct, frozen=True):
@@ -29,7 +29,8 @@ class Profile(Struct, frozen=True):
     environment: Environment
     manifest: Manifest | None
     findings: list[Finding]
-    other_threads: OtherThreads | None
+    other_threads: dict[int, ThreadTimes]
+    """By the round's index."""
 
 
 class Subject(Struct, frozen=True):
@@ -56,11 +57,19 @@ def profile_of(member: Member) -> Profile:
     cuts = [each.content.pieces for each in member.files if each.content.pieces]
     marks, at_flushes = next((each.family for each in cuts if each.family), None), any(each.at_flushes for each in cuts)
     world_size = (manifest and manifest.world_size) or metadata.world_size
-    facts = world_size, is_whole_trace, environment, manifest, findings, _other_threads(member)
-    return Profile(member.rank, member.label, marks, at_flushes, *facts)
-
-
-def _other_threads(member: Member) -> OtherThreads | None:
-    met = {index: each.content for index, each in enumerate(member.origins) if each.content.other_thread_events}
-    times = {index: each.other_thread_ns // len(each.rounds) for index, each in met.items()}
-    return OtherThreads(times, any(each.leaves_them_out for each in met.values())) if met else None
+    return Profile(
+        rank=member.rank,
+        label=member.label,
+        marks=marks,
+        at_flushes=at_flushes,
+        world_size=world_size,
+        is_whole_trace=is_whole_trace,
+        environment=environment,
+        manifest=manifest,
+        findings=findings,
+        other_threads={
+            index: ThreadTimes(own.counted_thread_ns // len(own.rounds), own.left_out_thread_ns // len(own.rounds))
+            for index, read in enumerate(member.origins)
+            if (own := read.content).counted_thread_ns or own.left_out_thread_ns
+        },
+    )

@@ -49,13 +49,13 @@ class RecordedRun:
         if isinstance(value, BenchmarkFixture) and value.enabled and test.nodeid not in self._recorders:
             # Only now, as a test module may set variables that torch reads when it is imported.
             from tracepipe.recording.plugin.fixture import FixtureRecorder
-            from tracepipe.recording.profiler.lead_in import lead_in
+            from tracepipe.recording.profiler.lead_in import protected
 
             reads_prints = not {"capsys", "capsysbinary"}.isdisjoint(test.fixturenames)
             reroute_prints = self._config.option.capture == "fd" and not reads_prints
             self._recorders[test.nodeid] = FixtureRecorder(value, self._out, self._cap, self._settings, reroute_prints)
             # For the whole test, as a harness also publishes the rounds that are not recorded.
-            self._protection.enter_context(lead_in(self._settings.lead_in))
+            self._protection.enter_context(protected(self._settings.lead_in))
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, None]:

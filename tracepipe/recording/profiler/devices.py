@@ -1,5 +1,11 @@
 """The GPUs in use, and the settings that decide which kernels they run. Nothing here starts CUDA."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+from unittest.mock import patch
+from weakref import WeakSet
+
 import torch
 
 from tracepipe.model import Environment
@@ -9,6 +15,7 @@ _REDUCTION_FLAGS = (
     "allow_bf16_reduced_precision_reduction",
     "allow_fp16_accumulation",
 )
+_open_captures: WeakSet[object] = WeakSet()
 
 
 def synchronize() -> None:
@@ -20,6 +27,30 @@ def synchronize() -> None:
 def is_capturing() -> bool:
     """Whether a launch would only add a node to a CUDA graph."""
     return _has_cuda_started() and torch.cuda.is_current_stream_capturing()
+
+
+def is_any_capturing() -> bool:
+    """Like `is_capturing`, but also for the captures of other threads that `watch_captures` has seen begin."""
+    return bool(_open_captures) or is_capturing()
+
+
+@contextmanager
+def watch_captures() -> Iterator[None]:
+    begin, end = torch.cuda.CUDAGraph.capture_begin, torch.cuda.CUDAGraph.capture_end
+
+    def capture_begin(graph: torch.cuda.CUDAGraph, *arguments: Any, **options: Any) -> None:
+        begin(graph, *arguments, **options)
+        _open_captures.add(graph)
+
+    def capture_end(graph: torch.cuda.CUDAGraph) -> None:
+        try:
+            end(graph)
+        finally:
+            _open_captures.discard(graph)
+
+    with patch.multiple(torch.cuda.CUDAGraph, capture_begin=capture_begin, capture_end=capture_end):
+        yield
+    _open_captures.clear()
 
 
 def environment() -> Environment:

@@ -8,7 +8,7 @@ import math
 import time
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import torch
 from torch._C._autograd import DeviceType
@@ -21,9 +21,8 @@ from tracepipe.recording.profiler.sessions import (
     SessionWatcher,
     UnwatchedSession,
     add_note,
-    add_watcher,
     is_profiling,
-    remove_watcher,
+    watch_sessions,
 )
 from tracepipe.recording.settings import check_lead_in, warn
 from tracepipe.traces.trace import LEAD_IN_KEY
@@ -34,39 +33,55 @@ MOST_LAUNCHES = 1 << 16
 """A loss this large would take a process over a week to reach."""
 PROBE_LIFETIME_S = 2
 """The loss was seen to grow only after pauses of 4 seconds or more."""
+RETRY_S = 60
+"""A probe that fails can take a second, so it is not tried again at once."""
+_SLEEP_KERNEL = "spin_kernel"
+"""What `torch.cuda._sleep` launches."""
 
 
 class _Protector(SessionWatcher):
-    """One for the process, as the loss is the process's.
-
-    The last of `sizes` holds. The first few are `lasting` ones, from `protect`, and the others those of open blocks.
-    """
+    """One for the process, as the loss is the process's. `size` is None where it is measured."""
 
     def __init__(self) -> None:
-        self.sizes: list[int | None] = []
-        self.lasting = 0
+        self.size: int | None = None
+        self.size_of_block: int | None = None
         self.latest: LeadIn | None = None
+        self._users = 0
+        self._hooks = ExitStack()
         self._lost = 0
         self._is_measured = False
-        self._probed_at = -math.inf
+        self._next_probe = -math.inf
         self._probed: list[int] = []
+
+    def acquire(self) -> None:
+        if not self._users:
+            self._hooks.enter_context(watch_sessions(self))
+            self._hooks.enter_context(devices.watch_captures())
+        self._users += 1
+
+    def release(self) -> None:
+        self._users -= 1
+        if not self._users:
+            self._hooks.close()
 
     def preparing(self, session: Session) -> None:
         in_use = _devices_to_protect(session)
-        is_stale = time.monotonic() - self._probed_at > PROBE_LIFETIME_S or in_use != self._probed
-        if in_use and is_stale and self.sizes[-1] is None and not is_profiling():
+        is_stale = time.monotonic() > self._next_probe or in_use != self._probed
+        if in_use and is_stale and self._fixed_size() is None and not is_profiling():
             self._is_measured = False
-            with _harmless():
+            with _harmless("the loss of records could not be measured"):
                 # One probe can mislead: the first session of a process loses nothing, and now and then a later one.
-                losses = [_measure_loss(self._automatic_size(), in_use) for _ in range(2)]
+                losses = [_measure_loss(self._lost + MARGIN, in_use) for _ in range(2)]
                 self._lost = max(each or 0 for each in (self._lost, *losses))
-                self._probed, self._probed_at, self._is_measured = in_use, time.monotonic(), None not in losses
+                self._is_measured = None not in losses
+            self._probed = in_use
+            self._next_probe = time.monotonic() + (PROBE_LIFETIME_S if self._is_measured else RETRY_S)
 
     def starting(self, session: Session) -> None:
-        self.latest, fixed, in_use = None, self.sizes[-1], _devices_to_protect(session)
-        size = self._automatic_size() if fixed is None else fixed
+        self.latest, fixed, in_use = None, self._fixed_size(), _devices_to_protect(session)
+        size = self._lost + MARGIN if fixed is None else fixed
         if in_use and size:
-            with _harmless():
+            with _harmless("this profiler session has no lead-in, and may lose its first kernels"):
                 _launch(size, in_use)
                 self.latest = LeadIn(size, fixed is None and self._is_measured and in_use == self._probed)
 
@@ -74,11 +89,11 @@ class _Protector(SessionWatcher):
         if self.latest:
             if devices.in_use() != self._probed:  # the session itself began to use another device
                 self.latest = LeadIn(self.latest.launches, False)
-            with _harmless():
+            with _harmless("the lead-in could not be noted in the trace"):
                 add_note(LEAD_IN_KEY, self.latest)
 
-    def _automatic_size(self) -> int:
-        return self._lost + MARGIN
+    def _fixed_size(self) -> int | None:
+        return self.size if self.size_of_block is None else self.size_of_block
 
 
 _protector = _Protector()
@@ -91,24 +106,21 @@ def protect(lead_in: int | None = None) -> None:
     `lead_in` is a fixed number of them, or 0 for none. By default the number is measured.
     """
     check_lead_in(lead_in)
-    if not _protector.sizes:
-        add_watcher(_protector)
-    _protector.sizes.insert(_protector.lasting, lead_in)
-    _protector.lasting += 1
+    _protector.size = lead_in
+    _protector.acquire()
 
 
 @contextmanager
-def lead_in(size: int | None) -> Iterator[None]:
-    """Like `protect`, for the sessions that start in this block."""
-    if not _protector.sizes:
-        add_watcher(_protector)
-    _protector.sizes.append(size)
+def protected(size: int | None) -> Iterator[None]:
+    """Like `protect`, for the sessions that start in this block. With no `size`, one that was asked for holds."""
+    outer = _protector.size_of_block
+    _protector.size_of_block = outer if size is None else size
+    _protector.acquire()
     try:
         yield
     finally:
-        _protector.sizes.pop()
-        if not _protector.sizes:
-            remove_watcher(_protector)
+        _protector.size_of_block = outer
+        _protector.release()
 
 
 def latest_lead_in() -> LeadIn | None:
@@ -117,9 +129,9 @@ def latest_lead_in() -> LeadIn | None:
 
 
 def _devices_to_protect(session: Session) -> list[int]:
-    """During a capture, the kernels would become part of the user's graph."""
+    """During a capture, the kernels would become part of the user's graph, and a synchronise would break it."""
     is_traced = ProfilerActivity.CUDA in session.kineto_activities
-    return devices.in_use() if is_traced and not devices.is_capturing() else []
+    return devices.in_use() if is_traced and not devices.is_any_capturing() else []
 
 
 def _launch(count: int, in_use: list[int]) -> None:
@@ -145,15 +157,15 @@ def _count_kept(size: int, in_use: list[int]) -> int | None:
     with UnwatchedSession(use_cpu=False, use_kineto=True, use_device="cuda") as probe:
         _launch(size, in_use)
     events = probe.kineto_results.events()
-    own = (each for each in events if each.device_type() == DeviceType.CUDA and "spin_kernel" in each.name())
+    own = (each for each in events if each.device_type() == DeviceType.CUDA and _SLEEP_KERNEL in each.name())
     kept = Counter(each.device_index() for each in own)
     return min(kept[device] for device in in_use) if events else None
 
 
 @contextmanager
-def _harmless() -> Iterator[None]:
+def _harmless(consequence: str) -> Iterator[None]:
     """The user's session must run even if its lead-in cannot. Analysis then still finds what it lost."""
     try:
         yield
     except Exception as error:
-        warn(f"this profiler session has no lead-in, and may lose its first kernels: {error}")
+        warn(f"{consequence}: {error}")

@@ -70,19 +70,15 @@ def add_watcher(watcher: SessionWatcher) -> None:
     _watchers.insert(0, watcher)
 
 
-def remove_watcher(watcher: SessionWatcher) -> None:
-    _watchers.remove(watcher)
-    if not _watchers:
-        _patches.close()
-
-
 @contextmanager
 def watch_sessions(watcher: SessionWatcher) -> Iterator[None]:
     add_watcher(watcher)
     try:
         yield
     finally:
-        remove_watcher(watcher)
+        _watchers.remove(watcher)
+        if not _watchers:
+            _patches.close()
 
 
 def _patch_sessions() -> None:
@@ -91,27 +87,34 @@ def _patch_sessions() -> None:
     stop: Callable[..., object] = Session.__exit__
 
     def watched_prepare(session: Session) -> None:
-        for watcher in _watchers:
-            watcher.preparing(session)
+        _tell("preparing", session)
         prepare(session)
 
     def watched_start(session: Session) -> None:
-        for watcher in _watchers:
-            watcher.starting(session)
+        _tell("starting", session)
         start(session)
-        for watcher in _watchers:
-            watcher.started(session)
+        _tell("started", session)
 
     def watched_stop(session: Session, *exception: Any) -> None:
         if session.enabled:
             # A profile binds its methods when it is made, perhaps before this patch, so only the stack shows it.
             owner = sys._getframe(1).f_locals.get("self")
-            for watcher in _watchers:
-                watcher.stopping(session)
+            _tell("stopping", session)
             stop(session, *exception)
-            for watcher in _watchers:
-                watcher.stopped(session, owner)
+            _tell("stopped", session, owner)
 
     steps = {"_prepare_trace": watched_prepare, "_start_trace": watched_start, "__exit__": watched_stop}
     for name, watched in steps.items():
         _patches.enter_context(patch.object(Session, name, watched))
+
+
+def _tell(step: str, *arguments: object) -> None:
+    """A script may step its profiler inside a compiled function, and torch.compile must not trace the watchers."""
+
+    def tell_each() -> None:
+        for watcher in _watchers:
+            getattr(watcher, step)(*arguments)
+
+    is_compiler_loaded = "torch._dynamo" in sys.modules  # loading it takes seconds
+    uncompiled = torch.compiler.disable(tell_each) if is_compiler_loaded else tell_each  # type: ignore[no-untyped-call]
+    uncompiled()
