@@ -62,8 +62,8 @@ def _is_steady(rows: Rows, is_other: Mask, thread: Ints, name: Ints, round_: Int
     is_steady = has_as_many(thread, np.zeros(rounds, np.int64)) | has_as_many(name, gaps)
     # A gap has no kernel's name. It may be a loss of the steady work if its round has less of that than another.
     steady_launches = np.bincount(round_[is_launch & is_steady], minlength=rounds)
-    is_short: Mask = (steady_launches < steady_launches.max())[round_]
-    return is_steady | (is_gap & is_short)
+    with_gaps: Mask = is_steady | (is_gap & (steady_launches < steady_launches.max())[round_])
+    return with_gaps
 
 
 def _edges(round_: Ints, rounds: int) -> list[int]:
