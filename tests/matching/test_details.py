@@ -1,7 +1,7 @@
 """Beyond the verdict: which launches a round is said to lack, where, how long they take, and who says so."""
 
 import pytest
-from builders import doubted, gist, lost, printed, steps, verdict, write_rounds, write_trace
+from builders import COPY, doubted, gist, lost, printed, steps, verdict, write_rounds, write_trace
 
 from tracepipe import analyze
 
@@ -101,6 +101,81 @@ VERDICTS = {
         ("faulty", None, [lost([1], None), doubted([0, 2], "a")]),
     ),
     "a lost turn of a loop is no proof": (["7[a,a]", "7[?a,a]", "7[a,a]"], {}, ("doubtful", 20, [doubted([1], "a")])),
+    "a log of kernels says nothing of a graph's lost copy": (
+        ["[b,~copy,b]", "[b,~copy] b/1@mm", "b/1@mm", "[b,?~copy,b]"],
+        {"log": "x a b b b b b b b b"},
+        ("faulty", 45, [lost([3], COPY), doubted([2], "b", "no_launch")]),
+    ),
+    "a gap may be a launch whose call a peer lacks": (
+        ["!a !a a -a a a !b", "!a a a a ?b"],
+        {},
+        ("faulty", 70, [lost([1], "b"), ("spillover", "warning", [0, 1], "a")]),
+    ),
+    "a round of one unanswered fill is empty": (
+        ["?~fill"],
+        {"log": "y", "cupti_version": 26},
+        ("faulty", None, [("empty", "error", [0], None)]),
+    ),
+    "a lone round may be part of the log's unit": (
+        ["c@cos"],
+        {"log": "c b c b c y"},
+        ("doubtful", None, [doubted([0], "b", "no_launch")]),
+    ),
+    "a launch after a lone round with a copy": (
+        ["b/1@mm ~copy@to b/2@mm a/1@add b/2@mm a/2@add"],
+        {"log": "b b a b a x"},
+        ("doubtful", None, [doubted([0], "x", "no_launch")]),
+    ),
+    "a short last step may end the log": (
+        ["?b ?c", "b c", "b"],
+        {"log": "a c c b c b c b", "in_one_session": True},
+        ("faulty", 50, [lost([0], "b"), doubted([2], "c", "no_launch")]),
+    ),
+    "a last step lacks what each unit has": (
+        ["a a c", "a a c", "a a c", "!a a"],
+        {"log": "a a c a a c a a c a a c c a a c a", "in_one_session": True},
+        ("faulty", 50, [lost([3], "c", "no_launch")]),
+    ),
+    "launches before the first step prove nothing": (
+        ["c c", "b !c c"],
+        {"log": "b b a c c x b c", "in_one_session": True},
+        ("doubtful", 80, [doubted([0], "b", "no_launch")]),
+    ),
+    "the shortest stretch of the log names a gap": (
+        ["-d/2 -a/2 d/2", "d/2 ?a/2 !d/2"],
+        {"log": "b d b d a d a d a d"},
+        ("faulty", None, [lost([1], "a"), doubted([0], "d")]),
+    ),
+    "an absent node that could not have fitted": (
+        ["c [~copy,c,a,b,e:300] d", "[?~copy,c,b,e:300] d"],
+        {"cupti_version": 26, "in_one_session": True},
+        ("doubtful", 435, [doubted([1], "c", "no_launch")]),
+    ),
+    "the log shows all early events to be spill-over": (
+        ["!a !b c/1 b/2 a/1", "!b !b -c/1 b/2 a/1", "!b !b c/1 b/2 a/1"],
+        {"log": "b c b a b b c b a c b a"},
+        ("faulty", 80, [lost([1], "c", "no_launch"), ("spillover", "warning", [0, 1, 2], "b")]),
+    ),
+    "an empty round beside a logged one": (
+        ["-b", "b"],
+        {"log": "x b b"},
+        ("faulty", 20, [("empty", "error", [0], None)]),
+    ),
+    "a lone launch of a longer unit": (
+        ["a@add"],
+        {"log": "a a b a b a a b"},
+        ("doubtful", None, [doubted([0], "b", "no_launch")]),
+    ),
+    "a log that lists a shorter step as it ran": (
+        ["c d", "c ~copy c d", "c !c d"],
+        {"log": "x c d c c d c d", "in_one_session": True},
+        ("doubtful", 105, [doubted([0, 2], COPY, "no_launch")]),
+    ),
+    "spill-over that the log lacks": (
+        ["!b c b d"],
+        {"log": "x c b d x"},
+        ("doubtful", None, [doubted([0], "x", "no_launch"), ("spillover", "warning", [0], "b")]),
+    ),
     "a wait after a lone round": (
         ["[a,b,b] |105"],
         {},
