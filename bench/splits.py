@@ -5,14 +5,14 @@ import sys
 from collections import Counter
 
 import tracepipe
-from tracepipe.comparing.verdict import judge, round_times
+from tracepipe.comparing.verdict import judge
 
 SPLITS = 2000
 
 if __name__ == "__main__":
     rng, unchanged, scaled = random.Random(0), Counter[str](), Counter[str]()
     benchmarks = tracepipe.analyze(sys.argv[1:] or "sample_traces").benchmarks
-    samples = [round_times(each) for each in benchmarks if each.status == "sound" and len(each.rounds) >= 10]
+    samples = [each.round_times() for each in benchmarks if each.status == "sound" and len(each.rounds) >= 10]
     for times in (rng.sample(sample, 10) for sample in samples for _ in range(SPLITS)):
         unchanged[judge(times[:5], times[5:], 0.02).verdict] += 1
         scaled[judge(times[:5], [round(time * 1.05) for time in times[5:]], 0.02).verdict] += 1

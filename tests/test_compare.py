@@ -7,7 +7,7 @@ from scipy.stats import mannwhitneyu
 
 from tracepipe import TracepipeError, analyze, compare, compare_variants, render
 from tracepipe.comparing.mann_whitney import p_different, p_less
-from tracepipe.comparing.verdict import judge, round_times
+from tracepipe.comparing.verdict import judge
 
 COMPILED, EAGER = SAMPLES / "attention_compiled", SAMPLES / "attention_after_flop_counter"
 STEADY = [1000, 1001, 1002, 1003, 1004]
@@ -47,7 +47,7 @@ def test_random_halves_of_real_rounds_agree_and_five_percent_is_found():
     rng, alarms, found = random.Random(0), [], []
     for benchmark in analyze(SAMPLES).benchmarks:
         for _ in range(200 * (benchmark.status == "sound")):
-            times = rng.sample(round_times(benchmark), 10)
+            times = rng.sample(benchmark.round_times(), 10)
             alarms.append(judge(times[:5], times[5:], 0.02).verdict in ("faster", "slower"))
             found.append(judge(times[:5], [round(time * 1.05) for time in times[5:]], 0.02).verdict == "slower")
     assert sum(alarms) / len(alarms) < 0.01

@@ -94,8 +94,9 @@ def _reports(runs: list[Path | Report], reading: Reading) -> list[Report]:
     sides = [run if isinstance(run, Report) else os.fspath(run) for run in runs]
     sides = [load_report(side) if isinstance(side, str) and is_saved_report(side) else side for side in sides]
     reports = [side if isinstance(side, Report) else analyze(side, **reading) for side in sides]
-    patterns = [*_options(reading).ignore, *(pattern for report in reports for pattern in report.options.ignore)]
-    return [on_equal_terms(report, patterns, _options(reading).metric) for report in reports]
+    options = _options(reading)
+    patterns = [*options.ignore, *(pattern for report in reports for pattern in report.options.ignore)]
+    return [on_equal_terms(report, patterns, options.metric) for report in reports]
 
 
 def _analysis(

@@ -216,8 +216,12 @@ class Benchmark(Struct, kw_only=True):
     def complete_rounds(self) -> list[Round]:
         return [round_ for round_ in self.rounds if round_.complete]
 
+    def round_times(self, metric: Metric | None = None) -> list[int]:
+        """Of the complete rounds, in the benchmark's own metric unless another is given."""
+        return [each.time(metric or self.metric) for each in self.complete_rounds]
+
     def median_in(self, metric: Metric) -> int | None:
-        return median([each.time(metric) for each in self.complete_rounds])
+        return median(self.round_times(metric))
 
     @property
     def beyond_kernels(self) -> tuple[str, int]:

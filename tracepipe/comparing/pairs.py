@@ -6,9 +6,9 @@ from tracepipe.comparing.kernels import kernel_changes
 from tracepipe.comparing.kinds import LikeKinds, like_kinds
 from tracepipe.comparing.model import KindPair, Pair, Pattern, Side, Verdict
 from tracepipe.comparing.patterns import find_patterns
-from tracepipe.comparing.verdict import FEWEST_ROUNDS, judge_benchmarks, round_times
+from tracepipe.comparing.verdict import FEWEST_ROUNDS, judge_benchmarks
 from tracepipe.metrics import recurring_fills, retimed
-from tracepipe.model import Benchmark, median
+from tracepipe.model import Benchmark
 from tracepipe.prose import counted
 
 _URGENCY: tuple[Verdict, ...] = ("slower", "faster", "inconclusive", "same")
@@ -36,7 +36,7 @@ def note_fallback(pair: Pair, metric: str) -> Pair:
 
 def side_of(benchmark: Benchmark) -> Side:
     complete = benchmark.complete_rounds
-    span, in_doubt = median([each.span_ns for each in complete]), benchmark.doubt is not None
+    span, in_doubt = benchmark.median_in("span"), benchmark.doubt is not None
     return Side(benchmark.name, benchmark.rank, benchmark.time_ns, span, len(benchmark.rounds), len(complete), in_doubt)
 
 
@@ -75,7 +75,7 @@ def _by_kind(base: Benchmark, new: Benchmark, threshold: float) -> Pair:
 
 def _speaks(kinds: LikeKinds, threshold: float) -> bool:
     """A kind with too few rounds for a verdict still makes it inconclusive, if all of NEW's are slower."""
-    before, after = round_times(kinds.base), round_times(kinds.new)
+    before, after = kinds.base.round_times(), kinds.new.round_times()
     return min(len(before), len(after)) >= FEWEST_ROUNDS or min(after) > max(before) * (1 + threshold)
 
 

@@ -21,13 +21,9 @@ class Judgement(NamedTuple):
     p_value: float | None
 
 
-def round_times(benchmark: Benchmark) -> list[int]:
-    return [each.time(benchmark.metric) for each in benchmark.complete_rounds]
-
-
 def judge_benchmarks(base: Benchmark, new: Benchmark, threshold: float) -> Judgement:
     """A verdict on a time that is in doubt stands only if every reading of that time gives it."""
-    judgement = judge(round_times(base), round_times(new), threshold)
+    judgement = judge(base.round_times(), new.round_times(), threshold)
     doubted = [side for side, each in (("BASE", base), ("NEW", new)) if each.doubt]
     if not doubted or judgement.verdict == "inconclusive":
         return judgement

@@ -72,7 +72,7 @@ class Observer:
     def _observations(self, member: Member) -> tuple[Observation, ...]:
         rounds, alike = self._rounds, defaultdict(list)
         for index, (round_, read, phase) in enumerate(zip(member.rounds, member.origins, member.phases, strict=True)):
-            if not (read.trace.damage and read.trace.spoiled):
+            if not read.trace.spoiled:
                 host = read.content.has_calls, rounds.operators[round_], rounds.captured[round_], phase
                 alike[rounds.signatures[round_], host].append(index)
         observations = []

@@ -97,6 +97,11 @@ class Recording(Struct, frozen=True, kw_only=True, dict=True):
         return nlargest(NEAREST, self.observations, key=lambda each: len(each.launches))
 
     @cached_property
+    def launch_names(self) -> frozenset[str]:
+        """The names of all rounds' launches, early ones included."""
+        return frozenset(launch.name for each in self.observations for launch in (*each.tally, *each.early))
+
+    @cached_property
     def without_early_events(self) -> Observation | None:
         return next((each for each in self._with_calls() if not each.early), None)
 

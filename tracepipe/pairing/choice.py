@@ -41,8 +41,7 @@ def pair(offer: Offer, recording: Recording, rank: int | None) -> Pairing:
     if observations:
         consider(offer.own, is_own=True)
         for pool in offer.pools:
-            names = {launch.name for each in observations for launch in (*each.tally, *each.early)}
-            consider(pool.sharing(names, rank), is_own=False)
+            consider(pool.sharing(recording.launch_names, rank), is_own=False)
         if not chosen:
             consider(offer.last_resort, is_own=True)
     return Pairing(list(chosen.values()), paired)

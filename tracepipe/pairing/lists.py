@@ -94,7 +94,7 @@ def paired_log(formats: list[list[Fit]], recording: Recording, selection: Select
         reading: list(map(alphabet_of(section).names.__getitem__, map(ord, reading.sequence)))
         for reading, (section, _) in sources.items()
     }
-    recorded = frozenset(launch.name for each in recording.observations for launch in (*each.tally, *each.early))
+    recorded = recording.launch_names
     keys = _keys({name for each in names.values() for name in set(each)}, recorded)
 
     def joined(readings: tuple[Reading, ...], may_be_bounded: bool, may_be_sure: bool) -> LaunchList:

@@ -150,7 +150,7 @@ def _cut(benchmark: Benchmark) -> Iterator[str]:
 
 
 def _variation(benchmark: Benchmark) -> Iterator[str]:
-    times = [each.time(benchmark.metric) for each in benchmark.complete_rounds]
+    times = benchmark.round_times()
     if len(benchmark.kinds) > 1 or (times and max(times) > SPREAD_RATIO * min(times)):
         spread = f"{duration(min(times))} to {duration(max(times))}"
         yield f"rounds take {spread}, and {duration(benchmark.mean_ns)} on average"

@@ -74,25 +74,25 @@ def time_without_early_events(found: Differences, benchmark: Benchmark, ignored:
     for each, ruling in found.early.items():
         timed = [at for at, launch in enumerate(each.early) if not ignored(launch.name)]
         for index in each.rounds if ruling.outcome is Outcome.IN_DOUBT else ():
-            early[index] = int(recording.events.duration[recording.bounds[index] :][timed].sum())
-    rounds = {index: each for index, each in enumerate(benchmark.rounds) if each.complete}
-    return median([max(0, each.time(benchmark.metric) - early.get(index, 0)) for index, each in rounds.items()])
+            early[index] = -int(recording.events.duration[recording.bounds[index] :][timed].sum())
+    return _time_with(early, benchmark)
+
+
+def _time_with(changes: dict[int, int], benchmark: Benchmark) -> int | None:
+    """The benchmark's time if the rounds at these indexes took so much longer, or shorter."""
+    times = {at: each.time(benchmark.metric) for at, each in enumerate(benchmark.rounds) if each.complete}
+    return median([max(0, time + changes.get(at, 0)) for at, time in times.items()])
 
 
 def other_thread_finding(threads: dict[int, ThreadTimes], benchmark: Benchmark) -> tuple[Finding, list[int | None]]:
     """Also the benchmark's time in the readings that are not shown."""
-
-    def time_with(changes: dict[int, int]) -> int | None:
-        times = {at: each.time(benchmark.metric) for at, each in enumerate(benchmark.rounds) if each.complete}
-        return median([max(0, time + changes.get(at, 0)) for at, time in times.items()])
-
     facts, readings = ["a thread that was running before the round began launched work."], []
     for changes, treatment, otherwise in (
         ({at: -each.counted_ns for at, each in threads.items()}, "recurs in every round, and is counted", "unrelated"),
         ({at: each.left_out_ns for at, each in threads.items()}, "comes and goes, and is left out", "the benchmark's"),
     ):
         if amount := median([abs(each) for each in changes.values() if each]):
-            readings.append(time_with(changes))
+            readings.append(_time_with(changes, benchmark))
             facts.append(f"About {duration(amount)} of it {treatment}.")
             facts += [f"If that is {otherwise}, the time is about {duration(readings[-1])}."] * bool(readings[-1])
     affected = [benchmark.rounds[index] for index in threads]
