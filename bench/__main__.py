@@ -1,4 +1,4 @@
-"""`python -m bench [SECTION...]`. Needs about 1.5 GB of temporary space, times the scale."""
+"""`python -m bench [SECTION...]`. Needs about 3 GB of temporary space, times the scale."""
 
 import argparse
 import os
@@ -12,6 +12,7 @@ from pathlib import Path
 from statistics import median
 
 import tracepipe
+from bench.history import write_history
 from bench.measure import Command, alternating
 from bench.traces import kernel_names, logs
 from bench.workloads import WORKLOADS
@@ -62,7 +63,7 @@ class Bench:
                 call = partial(tracepipe.analyze, folder, **{option: path})
                 self._row(f"{name} --{option}", ["analyze", folder, f"--{option}", path], call, [*SUM_SCRIPT, folder])
         report = tracepipe.load_report(saved := out / "report.json")
-        for format_ in ("text", *FORMATS):
+        for format_ in FORMATS:
             call = partial(tracepipe.render, report, format_)
             self._row(f"suite, saved, as {format_}", ["report", saved, "--format", format_], call)
 
@@ -78,6 +79,16 @@ class Bench:
             ["compare", saved, "--by", "size"],
             partial(tracepipe.compare_variants, report, "size"),
         )
+
+    def history(self) -> None:
+        """A year of nightly reports, in which each benchmark changes twice."""
+        folder = self.root / "nightly"
+        changes = write_history(folder, tracepipe.analyze(self._folder("suite")), runs=365)
+        found = {(each.name, step.run) for each in tracepipe.history(folder).series for step in each.changes}
+        assert len(found & changes) > 0.95 * len(changes), f"{len(found & changes)} of {len(changes)} changes found"
+        self._row("365 runs of suite", ["history", folder], partial(tracepipe.history, folder))
+        self._row("the same, as html", ["history", folder, "--format", "html"], None)
+        shutil.rmtree(folder)
 
     def cluster(self) -> None:
         """Two Dask workers on this machine, beside the default."""

@@ -49,7 +49,7 @@ def test_exit_codes(tmp_path, rounds, codes):
         (["analyze", ROPE, "--bundle", "x.tar"], ".zip"),
         (["analyse"], "No such command"),
         (["report", ROPE / "benchmark.json"], "is no report"),
-        (["compare", ROPE], "BASE NEW"),
+        (["compare", ROPE], "BASE... NEW"),
         (["compare", ROPE, ROPE, "--threshold", "much"], "no percentage"),
     ],
 )

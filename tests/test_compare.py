@@ -7,10 +7,8 @@ from scipy.stats import mannwhitneyu
 
 from tracepipe import TracepipeError, analyze, compare, compare_variants, render
 from tracepipe.comparing.mann_whitney import p_different, p_less
-from tracepipe.comparing.verdict import judge
 
 COMPILED, EAGER = SAMPLES / "attention_compiled", SAMPLES / "attention_after_flop_counter"
-STEADY = [1000, 1001, 1002, 1003, 1004]
 
 
 def run(folder, launches, rounds=5, **metadata):
@@ -25,33 +23,6 @@ def test_p_values_agree_with_scipy(spread):
         first, second = ([rng.randrange(spread) for _ in range(rng.choice([4, 5, 8, 9, 30]))] for _ in range(2))
         assert p_different(first, second) == pytest.approx(mannwhitneyu(first, second).pvalue)
         assert p_less(first, second) == pytest.approx(mannwhitneyu(first, second, alternative="less").pvalue)
-
-
-@pytest.mark.parametrize(
-    ("new", "verdict"),
-    [
-        ([1050, 1051, 1052, 1053], "slower"),
-        ([950, 951, 952, 953], "faster"),
-        ([1010, 1011, 1012, 1013], "same"),
-        (STEADY, "same"),
-        ([2000, 2001, 2002], "inconclusive"),
-        ([900, 950, 1002, 1050, 1100], "inconclusive"),
-        ([], "inconclusive"),
-    ],
-)
-def test_verdict(new, verdict):
-    assert judge(STEADY, new, 0.02).verdict == verdict
-
-
-def test_random_halves_of_real_rounds_agree_and_five_percent_is_found():
-    rng, alarms, found = random.Random(0), [], []
-    for benchmark in analyze(SAMPLES).benchmarks:
-        for _ in range(200 * (benchmark.status == "sound")):
-            times = rng.sample(benchmark.round_times(), 10)
-            alarms.append(judge(times[:5], times[5:], 0.02).verdict in ("faster", "slower"))
-            found.append(judge(times[:5], [round(time * 1.05) for time in times[5:]], 0.02).verdict == "slower")
-    assert sum(alarms) / len(alarms) < 0.01
-    assert sum(found) / len(found) > 0.95
 
 
 def test_a_real_fall_back_to_eager():

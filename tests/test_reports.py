@@ -12,7 +12,7 @@ from markdown_it import MarkdownIt
 from msgspec import structs
 
 from tracepipe import TracepipeError, analyze, compare, compare_variants, load_report, render
-from tracepipe.reports.formats import FORMATS
+from tracepipe.reports.formats import FILE_FORMATS
 from tracepipe.schemas import schemas
 
 SCHEMAS = SAMPLES.parent / "schemas"
@@ -113,7 +113,7 @@ def test_junit_fails_for_an_error_of_no_benchmark(tmp_path):
     assert "UTF-16" in ElementTree.fromstring(render(analyze(tmp_path), "junit")).find("*/testcase/failure").text
 
 
-@pytest.mark.parametrize("format_", ["text", *FORMATS])
+@pytest.mark.parametrize("format_", ["text", *FILE_FORMATS])
 def test_no_output_holds_a_control_character(hostile, format_):
     text = render(hostile, format_)
     assert "onerror" in text
@@ -177,7 +177,7 @@ def test_a_report_of_a_later_version_asks_for_an_upgrade(tmp_path, rope):
         load_report(tmp_path / "report.json")
 
 
-@pytest.mark.parametrize("format_", ["text", *FORMATS])
+@pytest.mark.parametrize("format_", ["text", *FILE_FORMATS])
 def test_every_output_marks_a_doubtful_time(tmp_path, format_):
     assert "doubtful" in render(analyze(write_rounds(tmp_path / "x", "a b", "a b", "a")), format_).lower()
 

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from tracepipe.api import compare as compare
     from tracepipe.api import compare_variants as compare_variants
     from tracepipe.api import events as events
+    from tracepipe.api import history as history
     from tracepipe.comparing.model import Comparison as Comparison
     from tracepipe.errors import TracepipeError as TracepipeError
     from tracepipe.model import Report as Report
@@ -19,15 +20,18 @@ if TYPE_CHECKING:
     from tracepipe.recording.profiler.lead_in import protect as protect
     from tracepipe.reports.formats import render as render
     from tracepipe.saved import load_report as load_report
+    from tracepipe.tracking.model import History as History
 
 _HOMES = {
     "Comparison": "comparing.model",
+    "History": "tracking.model",
     "Report": "model",
     "TracepipeError": "errors",
     "analyze": "api",
     "compare": "api",
     "compare_variants": "api",
     "events": "api",
+    "history": "api",
     "load_report": "saved",
     "log_launch": "recording.launch_log.launches",
     "protect": "recording.profiler.lead_in",

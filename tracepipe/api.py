@@ -2,21 +2,26 @@
 
 import os
 from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, ExitStack
 from typing import TYPE_CHECKING, TypedDict, Unpack
 
-from tracepipe.errors import TracepipeError
+from tracepipe.comparing.thresholds import Threshold, Thresholds, as_share
+from tracepipe.errors import NoTraceError, TracepipeError
+from tracepipe.files.archives import scratch_folder
+from tracepipe.files.discovery import discover
 from tracepipe.model import Report
 from tracepipe.options import ListingOptions, Metric, Options, ignoring
-from tracepipe.saved import is_saved_report, load_report
+from tracepipe.saved import is_saved_report, load_report, read_report, saved_reports
 
 if TYPE_CHECKING:
     import polars as pl
 
     from tracepipe.comparing.model import Comparison, Variants
     from tracepipe.pipeline.analysis import Analysis
+    from tracepipe.tracking.model import History
 
 Path = str | os.PathLike[str]
+Runs = Path | Report | Iterable[Path | Report]
 
 
 class Reading(TypedDict, total=False):
@@ -35,7 +40,12 @@ class Reading(TypedDict, total=False):
 
 
 def analyze(
-    paths: Path | Iterable[Path], *, out: Path | None = None, bundle: Path | None = None, **reading: Unpack[Reading]
+    paths: Path | Iterable[Path],
+    *,
+    label: str | None = None,
+    out: Path | None = None,
+    bundle: Path | None = None,
+    **reading: Unpack[Reading],
 ) -> Report:
     """Checks traces for lost and extra kernels. Raises TracepipeError on wrong usage, or if no trace is found."""
     inputs = _strings(paths)
@@ -50,6 +60,7 @@ def analyze(
 
         writers.append(Bundle(os.fspath(bundle), inputs).write)
     with _analysis(inputs, reading) as result:
+        result.report.label = label or None
         for write in writers:
             write(result)
         return result.report
@@ -65,15 +76,16 @@ def events(paths: Path | Iterable[Path], **reading: Unpack[Reading]) -> "pl.Data
         return events_frame(listings, ignoring(result.options.ignore))
 
 
-def compare(
-    base: Path | Report, new: Path | Report, *, threshold: float = 2, **reading: Unpack[Reading]
-) -> "Comparison":
-    """Judges `new` against `base`. `threshold` is the least change that counts, in percent."""
+def compare(base: Runs, new: Runs, *, threshold: Threshold = None, **reading: Unpack[Reading]) -> "Comparison":
+    """Judges `new` against `base`. Each is one run or several.
+
+    `threshold` is the least change that counts, in percent. Without one, the noise between runs decides.
+    """
     from tracepipe.comparing.runs import compare_runs
 
-    share = _share(threshold)
-    base_report, new_report = _reports([base, new], reading)
-    return compare_runs(base_report, new_report, share, _options(reading).metric)
+    thresholds = Thresholds(threshold)
+    base_runs, new_runs = _sides([base, new], reading)
+    return compare_runs(base_runs, new_runs, thresholds, _options(reading).metric)
 
 
 def compare_variants(
@@ -82,21 +94,65 @@ def compare_variants(
     """Sets one run's benchmarks side by side, by the values of a pytest parameter or of `test`."""
     from tracepipe.comparing.variants import tabulate_variants
 
-    share = _share(threshold)
-    (report,) = _reports([run], reading)
-    return tabulate_variants(report, by, baseline, share)
+    share = as_share(threshold)
+    (reports,) = _sides([run], reading)
+    return tabulate_variants(reports[-1], by, baseline, share)
 
 
-def _reports(runs: list[Path | Report], reading: Reading) -> list[Report]:
-    """What one saved report ignored, all must ignore, and all use one metric, or that would look like a change."""
+def history(runs: Runs, *, recent: int = 10, **reading: Unpack[Reading]) -> "History":
+    """Finds the runs at which each benchmark's time changed. The last `recent` runs count as recent."""
+    from tracepipe.tracking.history import build_history
+    from tracepipe.tracking.sources import RunFinder
+
+    if recent < 1:
+        raise TracepipeError("--recent must be at least 1")
+    with ExitStack() as cleanup:
+        finder = RunFinder(lambda path: analyze(path, **reading), scratch_folder(cleanup))
+        saved = list(finder.runs(_runs(runs)))
+        return build_history(saved, _options(reading), recent, reading.get("jobs"), _progress(reading))
+
+
+def _sides(sides: list[Runs], reading: Reading) -> list[list[Report]]:
+    """Each side's reports, oldest first.
+
+    What one saved report ignored, all must ignore, and all use one metric, or that would look like a change.
+    """
     from tracepipe.comparing.ignoring import on_equal_terms
+    from tracepipe.comparing.order import recording_order
 
-    sides = [run if isinstance(run, Report) else os.fspath(run) for run in runs]
-    sides = [load_report(side) if isinstance(side, str) and is_saved_report(side) else side for side in sides]
-    reports = [side if isinstance(side, Report) else analyze(side, **reading) for side in sides]
     options = _options(reading)
-    patterns = [*options.ignore, *(pattern for report in reports for pattern in report.options.ignore)]
-    return [on_equal_terms(report, patterns, options.metric) for report in reports]
+    reports = [[report for run in _runs(side) for report in _reports(run, reading)] for side in sides]
+    patterns = [*options.ignore, *(pattern for side in reports for each in side for pattern in each.options.ignore)]
+    return [
+        [on_equal_terms(side[at], patterns, options.metric) for at in recording_order([e.recorded_at for e in side])]
+        for side in reports
+    ]
+
+
+def _reports(run: str | Report, reading: Reading) -> list[Report]:
+    """A folder without traces may hold the saved reports of several runs."""
+    if isinstance(run, Report):
+        return [run]
+    if is_saved_report(run):
+        return [load_report(run)]
+    try:
+        return [analyze(run, **reading)]
+    except NoTraceError:
+        with ExitStack() as cleanup:
+            if saved := saved_reports(discover([run], scratch_folder(cleanup)).sources):
+                return list(map(read_report, saved))
+        raise
+
+
+def _runs(runs: Runs) -> list[str | Report]:
+    several = [runs] if isinstance(runs, str | os.PathLike | Report) else list(runs)
+    if not several:
+        raise TracepipeError("no run was given")
+    return [each if isinstance(each, Report) else os.fspath(each) for each in several]
+
+
+def _progress(reading: Reading) -> Callable[[int, int], None]:
+    return reading.get("progress") or (lambda done, total: None)
 
 
 def _analysis(
@@ -106,8 +162,7 @@ def _analysis(
 
     if not paths:
         raise TracepipeError("no path was given")
-    progress = reading.get("progress") or (lambda done, total: None)
-    return analysis(paths, _options(reading, kind), reading.get("jobs"), reading.get("scheduler"), progress)
+    return analysis(paths, _options(reading, kind), reading.get("jobs"), reading.get("scheduler"), _progress(reading))
 
 
 def _options(reading: Reading, kind: type[Options] = Options) -> Options:
@@ -127,9 +182,3 @@ def _options(reading: Reading, kind: type[Options] = Options) -> Options:
 
 def _strings(values: Path | Iterable[Path]) -> tuple[str, ...]:
     return tuple(os.fspath(each) for each in ([values] if isinstance(values, str | os.PathLike) else values))
-
-
-def _share(percent: float) -> float:
-    if not 0 < percent < 100:
-        raise TracepipeError("--threshold must lie between 0% and 100%")
-    return percent / 100

@@ -7,6 +7,7 @@ import typer
 
 from tracepipe.commands.analyze import analyze
 from tracepipe.commands.compare import compare
+from tracepipe.commands.history import history
 from tracepipe.commands.record import record
 from tracepipe.commands.report import report
 from tracepipe.errors import TracepipeError
@@ -17,6 +18,7 @@ WRONG_USAGE = 2
 app = typer.Typer(rich_markup_mode=None, add_completion=False, pretty_exceptions_enable=False, no_args_is_help=True)
 app.command()(analyze)
 app.command()(compare)
+app.command()(history)
 app.command()(report)
 app.command(context_settings={"allow_interspersed_args": False})(record)
 

@@ -7,3 +7,7 @@ class TracepipeError(Exception):
 
 class UnreadableError(TracepipeError):
     """One file cannot be read, or not to its end. The message is a clause that holds no path and no content."""
+
+
+class NoTraceError(TracepipeError):
+    """The inputs could be read, and hold no trace."""

@@ -1,6 +1,7 @@
 """The report: plain typed data, from which every output is made. Times are integer nanoseconds."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING, Literal
 
@@ -84,7 +85,8 @@ class Kernel(Struct, gc=False):
     """A kernel, copy or fill, over the complete rounds, or over all rounds if none is complete.
 
     `spread_ns` is the standard deviation of its launches, and `round_ns` its time by the number of the round.
-    `operators` are the host operators that launched it, the commonest first.
+    `operators` are the host operators that launched it, the commonest first. `grids` counts its launches by their
+    grid, such as `128x1x1`.
     """
 
     name: str
@@ -98,6 +100,7 @@ class Kernel(Struct, gc=False):
     share: float
     round_ns: dict[int, int]
     operators: list[str] = []
+    grids: dict[str, int] = {}
 
 
 class Interval(Struct, frozen=True):
@@ -223,6 +226,10 @@ class Benchmark(Struct, kw_only=True):
     def median_in(self, metric: Metric) -> int | None:
         return median(self.round_times(metric))
 
+    def time_table(self, by_operator: bool) -> list[Kernel]:
+        """A benchmark that was recorded without operators has only its kernels."""
+        return self.operators if by_operator and self.operators else self.kernels
+
     @property
     def beyond_kernels(self) -> tuple[str, int]:
         """What `time_ns` has beyond its kernels' times, and by what name: idle time adds, and overlap takes away."""
@@ -232,15 +239,17 @@ class Benchmark(Struct, kw_only=True):
     @property
     def kernel_times(self) -> dict[str, int]:
         """Each kernel's time in the median round. They add up to its sum. Empty if no round is complete."""
+        return self.median_round_times(self.kernels)
+
+    def median_round_times(self, table: list[Kernel]) -> dict[str, int]:
+        """The same for the kernels or the operators."""
         ordered = sorted(self.complete_rounds, key=lambda round_: round_.time(self.metric))
         if not ordered:
             return {}
         low, high = ordered[(len(ordered) - 1) // 2].number, ordered[len(ordered) // 2].number
-        doubled = accumulate(
-            (each.round_ns.get(low, 0) + each.round_ns.get(high, 0) for each in self.kernels), initial=1
-        )
+        doubled = accumulate((each.round_ns.get(low, 0) + each.round_ns.get(high, 0) for each in table), initial=1)
         # Halving the running total, and not each part, keeps the sum exact.
-        return {each.name: b // 2 - a // 2 for each, (a, b) in zip(self.kernels, pairwise(doubled), strict=True)}
+        return {each.name: b // 2 - a // 2 for each, (a, b) in zip(table, pairwise(doubled), strict=True)}
 
 
 class Finding(Struct, kw_only=True):
@@ -281,9 +290,14 @@ class SkippedFile(Struct, frozen=True):
 
 
 class Report(Struct, kw_only=True):
-    """The result of `tracepipe analyze`."""
+    """The result of `tracepipe analyze`.
+
+    `recorded_at` is when the last trace was recorded, if the traces say. `label` is the user's name for the run.
+    """
 
     schema_version: Literal[2]
+    recorded_at: datetime | None = None
+    label: str | None = None
     inputs: list[str] = []
     options: Options = Options()
     benchmarks: list[Benchmark]

@@ -76,6 +76,7 @@ def is_fill(name: str) -> bool:
     return name.startswith("Memset") or ("FillFunctor<" in name and bool(_INTEGER_FILL.search(name)))
 
 
+@lru_cache(_CACHED)
 def stable_name(name: str) -> str:
     """The name less the ids that change from run to run."""
     return _INDUCTOR_NUMBER.sub(r"\1", _RUN_IDS.sub("", name))

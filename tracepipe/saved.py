@@ -3,38 +3,51 @@
 import os
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from typing import Any
 
 import msgspec
+import orjson
 
 from tracepipe.errors import TracepipeError, UnreadableError
 from tracepipe.files.discovery import single_file
-from tracepipe.files.source import chunks, read_text
+from tracepipe.files.source import Source, chunks, read_text
 from tracepipe.metrics import set_times
 from tracepipe.model import Benchmark, KindOfWork, Report
+from tracepipe.names import natural_order
 
 _REPORT_KEY = re.compile(rb'"(schema_version|benchmarks)"\s*:')
+_REPORT_START = re.compile(
+    rb'[^{]{0,16}\{\s*"(?:schema_version"\s*:\s*\d+\s*,\s*"(?:recorded_at|inputs|benchmarks)"'
+    rb'|benchmarks"\s*:\s*\[\s*\{\s*"(?:cut|environment)")'  # with its keys sorted
+)
 _JSON_NAME = re.compile(r"\.json(\.gz|\.zstd?)?$", re.I)
 
 
 def load_report(path: str | os.PathLike[str]) -> Report:
     """The report that `--out` or `--format json` saved."""
-    path = os.fspath(path)
+    return read_report(single_file(os.fspath(path)))
+
+
+def read_report(source: Source) -> Report:
     try:
-        return _decode(read_text(single_file(path)))
+        return _decode(read_text(source))
     except (UnreadableError, UnicodeDecodeError, RecursionError, msgspec.DecodeError) as error:
         later = "; a later tracepipe wrote it, so upgrade" if "$.schema_version" in str(error) else ""
-        raise TracepipeError(f"{path} is no report of tracepipe analyze: {error}{later}") from None
+        raise TracepipeError(f"{source.path} is no report of tracepipe analyze: {error}{later}") from None
 
 
 class _Versioned(msgspec.Struct):
     schema_version: int
 
 
-def _decode(text: str | bytes) -> Report:
-    if msgspec.json.decode(text, type=_Versioned).schema_version == 1:
-        return _from_version_1(msgspec.json.decode(text))
-    return msgspec.json.decode(text, type=Report)
+def _decode(text: str) -> Report:
+    try:
+        return msgspec.json.decode(text, type=Report)
+    except msgspec.ValidationError:
+        if msgspec.json.decode(text, type=_Versioned).schema_version != 1:
+            raise
+    return _from_version_1(orjson.loads(text))
 
 
 def _from_version_1(fields: dict[str, Any]) -> Report:
@@ -62,8 +75,28 @@ def is_saved_report(path: str) -> bool:
     """Whether a path that may also be a folder, an archive or a trace is meant as a report."""
     if os.path.isdir(path) or not (_JSON_NAME.search(path) or os.path.isfile(path)):
         return False
-    try:
-        head = next(chunks(single_file(path), size=1 << 12), b"")
-    except UnreadableError:
-        return False
+    head = _head(single_file(path))
     return b"{" in head[:16] and bool(_REPORT_KEY.search(head)) and b'"traceEvents"' not in head
+
+
+def saved_reports(sources: Iterable[Source]) -> list[Source]:
+    """The reports among the files of a folder or archive, in the order of their names."""
+    candidates = (each for each in sources if _JSON_NAME.search(each.path))
+    found = [
+        each
+        for each in candidates
+        if starts_like_a_report(_head(each)) or (not each.size and each.path.endswith("report.json"))
+    ]
+    return sorted(found, key=lambda each: natural_order(each.path))
+
+
+def starts_like_a_report(head: bytes) -> bool:
+    """The JSON of `compare` and of `history` has a version too, and then other keys."""
+    return bool(_REPORT_START.match(head))
+
+
+def _head(source: Source) -> bytes:
+    try:
+        return next(chunks(source, size=1 << 12), b"")
+    except UnreadableError:
+        return b""

@@ -9,8 +9,16 @@ from tracepipe.comparing.model import Comparison, Variants
 from tracepipe.logs.json_lines import Launch
 from tracepipe.manifest import Manifest
 from tracepipe.model import Report
+from tracepipe.tracking.model import History
 
-_TYPES = {"report": Report, "comparison": Comparison, "variants": Variants, "manifest": Manifest, "launch-log": Launch}
+_TYPES = {
+    "report": Report,
+    "comparison": Comparison,
+    "variants": Variants,
+    "history": History,
+    "manifest": Manifest,
+    "launch-log": Launch,
+}
 _DIALECT = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tracepipe.model import Kernel, Round
-from tracepipe.observing.recording import Events
+from tracepipe.observing.recording import NO_GRID, Events
 from tracepipe.traces.arrays import Ints, Mask, starts_of_runs, sums
 from tracepipe.traces.table import NO_OPERATOR
 
@@ -41,12 +41,13 @@ def time_rounds(events: Events, round_: Ints, numbers: list[int], counted: Mask,
 
 
 class Launches(NamedTuple):
-    """The events that make up the tables. `owner` is the benchmark; `name` and `operator` are indexes into names."""
+    """The events that are in the tables. `owner` is the benchmark. `name`, `operator` and `grid` index the names."""
 
     owner: Ints
     round: Ints
     name: Ints
     operator: Ints
+    grid: Ints
     duration: Ints
 
 
@@ -54,12 +55,15 @@ def time_tables(
     launches: Launches, numbers: Ints, names: list[str], owners: int
 ) -> list[tuple[list[Kernel], list[Kernel]]]:
     """For each benchmark, its time by kernel, and by operator if any operator launched work."""
-    owner, round_, name, operator, duration = launches
+    owner, round_, name, operator, grid, duration = launches
     kernels = _statistics(owner * len(names) + name, round_, duration, numbers, names, owners)
+    for kernel, grid_name, count in _tally(kernels, launches, grid, grid != NO_GRID, names):
+        kernel.grids[grid_name] = count
     is_linked = operator != NO_OPERATOR
     if not is_linked.any():
         return [(each, []) for each in kernels]
-    _name_operators(kernels, launches, names)
+    for kernel, operator_name, _ in _tally(kernels, launches, operator, is_linked, names):
+        kernel.operators.append(operator_name)
     labels = [*names, NO_OPERATOR_NAME]
     kept = np.isin(owner, owner[is_linked])
     group = owner * len(labels) + np.where(is_linked, operator, len(names))
@@ -68,16 +72,17 @@ def time_tables(
     )
 
 
-def _name_operators(kernels: list[list[Kernel]], launches: Launches, names: list[str]) -> None:
-    triples = (launches.owner * len(names) + launches.name) * len(names) + launches.operator
-    triples, counts = np.unique(triples[launches.operator != NO_OPERATOR], return_counts=True)
+def _tally(
+    kernels: list[list[Kernel]], launches: Launches, column: Ints, selected: Mask, names: list[str]
+) -> Iterator[tuple[Kernel, str, int]]:
+    """How often each kernel was launched with each of the names in the column, the commonest first."""
+    triples = (launches.owner * len(names) + launches.name) * len(names) + column
+    triples, counts = np.unique(triples[selected], return_counts=True)
+    group, value = np.divmod(triples, len(names))
+    owner, name = np.divmod(group, len(names))
     by_name = [{kernel.name: kernel for kernel in each} for each in kernels]
-    found = []
-    for triple, count in zip(triples.tolist(), counts.tolist(), strict=True):
-        group, operator = divmod(triple, len(names))
-        found.append((-count, names[operator], *divmod(group, len(names))))
-    for _, operator_name, owner, name in sorted(found):
-        by_name[owner][names[name]].operators.append(operator_name)
+    found = zip((-counts).tolist(), map(names.__getitem__, value.tolist()), owner.tolist(), name.tolist(), strict=True)
+    return ((by_name[owner][names[name]], value, -count) for count, value, owner, name in sorted(found))
 
 
 def _statistics(

@@ -13,7 +13,7 @@ from tracepipe.errors import TracepipeError
 from tracepipe.files.writing import is_among, local_path, replacing
 from tracepipe.pipeline.analysis import Analysis
 from tracepipe.prose import listed, printable
-from tracepipe.reports.formats import FORMATS, render
+from tracepipe.reports.formats import FILE_FORMATS, render
 
 GOAL_BYTES = 10_000_000
 """What every common tracker takes as an attachment."""
@@ -41,7 +41,7 @@ class Bundle:
         ):
             archive.comment = _MARK
             unproven = gather_evidence(analysis, report, Path(folder))
-            for name, each in FORMATS.items():
+            for name, each in FILE_FORMATS.items():
                 Path(folder, each.file_name).write_bytes(render(report, name).encode())
             for path in sorted(path for path in Path(folder).rglob("*") if path.is_file()):
                 archive.write(path, path.relative_to(folder))

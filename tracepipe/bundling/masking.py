@@ -29,6 +29,8 @@ def public_report(analysis: Analysis, bundle_name: str) -> Report:
 
     return Report(
         schema_version=2,
+        recorded_at=analysis.report.recorded_at,
+        label=analysis.report.label,
         inputs=[bundle_name],
         options=Options(ignore=analysis.options.ignore, metric=analysis.options.metric),
         benchmarks=[structs.replace(each, name=masked(each.name)) for each in analysis.report.benchmarks],

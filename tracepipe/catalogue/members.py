@@ -10,12 +10,20 @@ from tracepipe.traces.rounds import FileRounds
 from tracepipe.traces.trace import Trace
 
 _UNMARKED = [Mark()]
+_PLAUSIBLE_UNIX_NS = range(1_500_000_000 * 10**9, 4_000_000_000 * 10**9)
+"""From 2017 to 2096."""
 
 
 class ReadFile(Struct, eq=False, gc=False):
     file: RoundFile
     trace: Trace
     content: FileRounds
+
+    @property
+    def recorded_ns(self) -> int | None:
+        """The Unix time at which the recording ended, unless the trace's clock counts from something else."""
+        time = self.trace.metadata.clock_origin_ns + self.content.last_start
+        return time if time in _PLAUSIBLE_UNIX_NS else None
 
 
 class Member(Struct):

@@ -8,6 +8,7 @@ from tracepipe.errors import UnreadableError
 from tracepipe.files.archives import ARCHIVE_SUFFIXES
 from tracepipe.files.foreign import foreign_format
 from tracepipe.files.source import Source, chunks
+from tracepipe.saved import starts_like_a_report
 
 _HEAD_BYTES = 1 << 14
 _NEVER_READ = re.compile(
@@ -37,6 +38,8 @@ def sniff(source: Source, is_json: bool) -> Content | str:
         return reason
     if b"".join(head.split()) == b"[]":
         return "JSON that is no trace"
+    if starts_like_a_report(head):
+        return "a saved report"
     is_object = head.lstrip().startswith(b"{")
     if (is_object and b'"traceEvents"' in head) or _EVENT_ARRAY.match(head):
         return Content.TRACE

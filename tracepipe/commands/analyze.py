@@ -19,6 +19,7 @@ def analyze(
     whole_files: options.WholeFiles = False,
     format_: options.Format = "text",
     group_by: options.GroupBy = "kernel",
+    label: options.Label = None,
     out: options.Out = None,
     bundle: Annotated[
         str | None, Option(metavar="ZIP", help="Also write the reports and their evidence, fit for a public ticket.")
@@ -43,6 +44,7 @@ def analyze(
             ignore=ignore or (),
             metric=metric,
             whole_files=whole_files,
+            label=label,
             out=out,
             bundle=bundle,
             jobs=jobs,

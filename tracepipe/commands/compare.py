@@ -1,6 +1,6 @@
 """`tracepipe compare`."""
 
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
@@ -13,15 +13,27 @@ if TYPE_CHECKING:
 
 
 def compare(
-    base: Annotated[str, Argument(metavar="BASE", help="A folder, archive, URL or saved report.json.")],
-    new: Annotated[str | None, Argument(metavar="NEW", help="The same, of the run to judge.")] = None,
+    paths: Annotated[
+        list[str],
+        Argument(metavar="BASE... NEW", help="Folders, archives, URLs or saved reports. All but the last are BASE."),
+    ],
+    more_new: Annotated[
+        list[str] | None, Option("--new", metavar="PATH", help="Another run of NEW. May be repeated.")
+    ] = None,
     by: Annotated[
         str | None, Option(metavar="PARAM", help="Set one run's variants side by side: a pytest parameter, or 'test'.")
     ] = None,
     baseline: Annotated[
         str | None, Option(metavar="VALUE", help="With --by, the value that ratios refer to. Default: the first.")
     ] = None,
-    threshold: Annotated[str, Option(metavar="PERCENT", help="The least change of the median that counts.")] = "2%",
+    threshold: Annotated[
+        list[str] | None,
+        Option(
+            metavar="[PATTERN=]PERCENT",
+            help="The least change that counts, for all benchmarks or those that match. May be repeated. "
+            "Default: what is beyond the noise between runs.",
+        ),
+    ] = None,
     logs: options.Logs = None,
     expect: options.Expect = None,
     log_pattern: options.LogPattern = None,
@@ -29,18 +41,22 @@ def compare(
     ignore: options.Ignore = None,
     metric: options.Metric = "busy",
     whole_files: options.WholeFiles = False,
-    format_: Annotated[Literal["text", "json", "markdown"], Option("--format", help="What to print.")] = "text",
+    format_: options.ComparisonFormat = "text",
     fail_on: options.Gate = "error",
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
 ) -> None:
     """Say whether a change of time is real, and which kernels made it.
 
-    Exit code 1: a benchmark is slower, or NEW has an error.
+    Exit code 1: a benchmark is slower, NEW has an error, or nothing could be compared.
     """
-    if (new is None) == (by is None) or (baseline is not None and by is None):
-        raise TracepipeError("compare takes either BASE NEW, or DIR --by PARAM [--baseline VALUE]")
-    percent = _percent(threshold)
+    is_of_runs = by is None and baseline is None and len(paths) > 1
+    is_of_variants = by is not None and len(paths) == 1 and not more_new
+    if not (is_of_runs or is_of_variants):
+        raise TracepipeError("compare takes either BASE... NEW, or DIR --by PARAM [--baseline VALUE]")
+    percents = dict(map(_threshold, threshold or ()))
+    if is_of_variants and percents.keys() - {""}:
+        raise TracepipeError("--by takes one --threshold for all benchmarks, and no pattern")
     with working() as progress:
         from tracepipe import api
 
@@ -57,15 +73,16 @@ def compare(
             "progress": progress,
         }
         result = (
-            api.compare_variants(base, by or "", baseline=baseline, threshold=percent, **reading)
-            if new is None
-            else api.compare(base, new, threshold=percent, **reading)
+            api.compare(paths[:-1], [*(more_new or ()), paths[-1]], threshold=percents, **reading)
+            if by is None
+            else api.compare_variants(paths[0], by, baseline=baseline, threshold=percents.get("", 2), **reading)
         )
     finish(result, format_, fail_on)
 
 
-def _percent(text: str) -> float:
+def _threshold(text: str) -> tuple[str, float]:
+    pattern, _, percent = text.rpartition("=")
     try:
-        return float(text.removesuffix("%"))
+        return pattern, float(percent.removesuffix("%"))
     except ValueError:
-        raise TracepipeError(f"--threshold {text!r} is no percentage, such as 2%") from None
+        raise TracepipeError(f"--threshold {text!r} is no percentage, such as 2% or h2d=25%") from None

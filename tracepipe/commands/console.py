@@ -12,9 +12,10 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import typer
 
 from tracepipe.commands.options import FailOn
+from tracepipe.reports.formats import render
 
 if TYPE_CHECKING:
-    from tracepipe.reports.formats import Result
+    from tracepipe.reports.outline import Result
 
 _PATIENCE_SECONDS = 0.5
 _WIDEST = 120
@@ -40,8 +41,6 @@ def working() -> Iterator[Callable[[int, int], None]]:
 
 
 def finish(result: "Result", format_: str, fail_on: FailOn, group_by: str = "kernel") -> NoReturn:
-    from tracepipe.reports.formats import render
-
     color = sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
     text = render(
         result, format_, width=min(shutil.get_terminal_size().columns, _WIDEST), color=color, group_by=group_by

@@ -1,8 +1,11 @@
 """The options that several commands share."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Option
+
+from tracepipe.prose import listed
+from tracepipe.reports.formats import check_format, formats_of
 
 FailOn = Literal["error", "warning", "never"]
 
@@ -28,8 +31,21 @@ GroupBy = Annotated[Literal["kernel", "operator"], Option(help="What the printed
 Jobs = Annotated[int | None, Option(metavar="N", help="The most processes to use. Default: the usable CPUs.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on the workers of this Dask scheduler.")]
 Out = Annotated[str | None, Option(metavar="DIR", help="Also write JSON, Markdown, HTML, JUnit and CSV reports here.")]
-Format = Annotated[
-    Literal["text", "json", "markdown", "html", "junit", "rounds-csv", "kernels-csv"],
-    Option("--format", metavar="FORMAT", help="text, json, markdown, html, junit, rounds-csv or kernels-csv."),
-]
+Label = Annotated[str | None, Option(metavar="TEXT", help="The run's name in a history, such as a commit.")]
 Gate = Annotated[FailOn, Option(help="The mildest finding that gives exit code 1.")]
+
+
+def _format_option(result: str) -> Any:
+    """It is checked as the command line is read, and so before the slow work."""
+
+    def checked(name: str) -> str:
+        check_format(name, result)
+        return name
+
+    choices = formats_of(result)
+    return Option("--format", metavar="FORMAT", callback=checked, help=f"One of {listed(choices, len(choices))}.")
+
+
+Format = Annotated[str, _format_option("Report")]
+ComparisonFormat = Annotated[str, _format_option("Comparison")]
+HistoryFormat = Annotated[str, _format_option("History")]

@@ -4,14 +4,15 @@ from collections import Counter
 
 from msgspec import Struct
 
-from tracepipe.comparing.mann_whitney import p_different
+from tracepipe.comparing.launches import Launches, launches_by_kernel
 from tracepipe.comparing.model import Change, KernelChange
-from tracepipe.comparing.verdict import FEWEST_ROUNDS, SIGNIFICANCE
+from tracepipe.comparing.rounds import SIGNIFICANCE, p_value_of
 from tracepipe.model import Benchmark, Kernel
 from tracepipe.names import stable_name
+from tracepipe.prose import counted, listed
 
 
-class _Family(Struct):
+class _KernelGroup(Struct):
     """The kernels of one side whose names differ only in ids that change from run to run."""
 
     benchmark: Benchmark
@@ -27,17 +28,19 @@ def kernel_changes(base: Benchmark, new: Benchmark, threshold: float) -> list[Ke
     """Largest first. None without a complete round on each side, where a lost kernel would pass for a removed one."""
     if base.time_ns is None or new.time_ns is None:
         return []
-    whole, before, after = new.time_ns - base.time_ns, _families(base), _families(new)
-    deltas = Counter({name: family.time_ns for name, family in after.items()})
-    deltas.subtract({name: family.time_ns for name, family in before.items()})
+    whole, before, after = new.time_ns - base.time_ns, _groups(base), _groups(new)
+    deltas = Counter({name: group.time_ns for name, group in after.items()})
+    deltas.subtract({name: group.time_ns for name, group in before.items()})
+    old_launches, new_launches = launches_by_kernel(base), launches_by_kernel(new)
     changes = []
     for name, delta in sorted(deltas.items(), key=lambda item: (-abs(item[1]), item[0])):
         old, now = before.get(name), after.get(name)
-        members = (now or before[name]).kernels
-        shown = members[0].name if len(members) == 1 else name
-        base_ns, new_ns = (family.time_ns if family else None for family in (old, now))
+        kernels = (now or before[name]).kernels
+        shown = kernels[0].name if len(kernels) == 1 else name
+        base_ns, new_ns = (group.time_ns if group else None for group in (old, now))
         change = _change(old, now, threshold)
-        changes.append(KernelChange(shown, change, base_ns, new_ns, delta, delta / whole if whole else None))
+        launches = _other_launches(old_launches.get(name), new_launches.get(name))
+        changes.append(KernelChange(shown, change, base_ns, new_ns, delta, delta / whole if whole else None, launches))
     (name, rest_before), (_, rest_after) = base.beyond_kernels, new.beyond_kernels
     if delta := rest_after - rest_before:
         change = "same" if abs(delta) < threshold * base.time_ns else "slower" if delta > 0 else "faster"
@@ -45,16 +48,16 @@ def kernel_changes(base: Benchmark, new: Benchmark, threshold: float) -> list[Ke
     return sorted(changes, key=lambda each: -abs(each.delta_ns))
 
 
-def _families(benchmark: Benchmark) -> dict[str, _Family]:
-    times, families = benchmark.kernel_times, dict[str, _Family]()
+def _groups(benchmark: Benchmark) -> dict[str, _KernelGroup]:
+    times, groups = benchmark.kernel_times, dict[str, _KernelGroup]()
     for kernel in benchmark.kernels:
-        family = families.setdefault(stable_name(kernel.name), _Family(benchmark, [], 0))
-        family.kernels.append(kernel)
-        family.time_ns += times[kernel.name]
-    return families
+        group = groups.setdefault(stable_name(kernel.name), _KernelGroup(benchmark, [], 0))
+        group.kernels.append(kernel)
+        group.time_ns += times[kernel.name]
+    return groups
 
 
-def _change(old: _Family | None, now: _Family | None, threshold: float) -> Change:
+def _change(old: _KernelGroup | None, now: _KernelGroup | None, threshold: float) -> Change:
     if old is None:
         return "added"
     if now is None:
@@ -67,4 +70,20 @@ def _change(old: _Family | None, now: _Family | None, threshold: float) -> Chang
 
 def _differ(base: list[int], new: list[int]) -> bool:
     """Too few rounds to test are taken at their word; the verdict says how little that is worth."""
-    return min(len(base), len(new)) < FEWEST_ROUNDS or p_different(base, new) < SIGNIFICANCE
+    p_value = p_value_of(base, new)
+    return p_value is None or p_value < SIGNIFICANCE
+
+
+def _other_launches(before: Launches | None, after: Launches | None) -> str:
+    """Such as `2 to 3 launches` or `grid 128x1x1 to 132x1x1`."""
+    if not (before and after and before.per_round and after.per_round):
+        return ""
+    if before.per_round != after.per_round:
+        return f"{before.per_round:,} to {counted(after.per_round, 'launch', 'launches')}"
+    if not (before.grids and after.grids) or before.grids == after.grids:
+        return ""
+    old, now = (
+        [grid for grid, count in ours.grids if (grid, count) not in theirs.grids]
+        for ours, theirs in ((before, after), (after, before))
+    )
+    return f"grid {listed(old, 2)} to {listed(now, 2)}" if set(old).isdisjoint(now) else "other grids"

@@ -1,5 +1,7 @@
 """Finds each kind of work of one run in the other, so that a change of the mix is not taken for one of speed."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from tracepipe.metrics import retimed
@@ -16,6 +18,19 @@ class LikeKinds(NamedTuple):
     kind: KindOfWork
     base: Benchmark
     new: Benchmark
+
+
+def has_kinds(benchmark: Benchmark) -> bool:
+    return len(benchmark.kinds) > 1 or any(kind.is_phase for kind in benchmark.kinds)
+
+
+def runs_by_kind(typical: Benchmark, runs: Sequence[Benchmark]) -> dict[int, list[Benchmark]]:
+    """For each of the typical run's kinds, known by its first round, the like rounds of every run."""
+    parts = defaultdict(list)
+    for run in runs:
+        for each in like_kinds(run, typical):
+            parts[each.new.rounds[0].number].append(each.new if run is typical else each.base)
+    return parts
 
 
 def like_kinds(base: Benchmark, new: Benchmark) -> list[LikeKinds]:
@@ -38,7 +53,7 @@ def like_kinds(base: Benchmark, new: Benchmark) -> list[LikeKinds]:
         if j not in partners and i not in partners.values():
             partners[j] = i
     return [
-        LikeKinds(new.kinds[j], _alone(base, base.kinds[i]), _alone(new, new.kinds[j]))
+        LikeKinds(new.kinds[j], kind_alone(base, base.kinds[i]), kind_alone(new, new.kinds[j]))
         for j, i in sorted(partners.items())
     ]
 
@@ -47,7 +62,8 @@ def _kernels(benchmark: Benchmark, kind: KindOfWork) -> set[str]:
     return {stable_name(kernel.name) for kernel in benchmark.kernels if kind.rounds[0] in kernel.round_ns}
 
 
-def _alone(benchmark: Benchmark, kind: KindOfWork) -> Benchmark:
+def kind_alone(benchmark: Benchmark, kind: KindOfWork) -> Benchmark:
+    """The benchmark as if it had only the rounds of this kind."""
     numbers = set(kind.rounds)
     part = retimed(benchmark, benchmark.metric, [each for each in benchmark.rounds if each.number in numbers])
     part.kernels = [kernel for kernel in benchmark.kernels if not numbers.isdisjoint(kernel.round_ns)]

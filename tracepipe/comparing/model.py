@@ -14,7 +14,8 @@ Change = Literal["added", "removed", "faster", "slower", "same"]
 class KernelChange(Struct, gc=False):
     """A kernel's time in each side's median round. `share` is its part of the whole change, and may pass 1.
 
-    A name in parentheses stands for overlap or idle time, so that the parts add up in every metric.
+    A name in parentheses stands for overlap or idle time, so that the parts add up in every metric. `launches`
+    says how the kernel's count or grid changed, if it did.
     """
 
     name: str
@@ -23,6 +24,7 @@ class KernelChange(Struct, gc=False):
     new_ns: int | None
     delta_ns: int
     share: float | None
+    launches: str = ""
 
 
 class Pattern(Struct):
@@ -33,7 +35,7 @@ class Pattern(Struct):
 
 
 class Side(Struct):
-    """One run of a benchmark. The times are medians over its complete rounds."""
+    """The typical one of a side's `runs` of a benchmark. The times are medians over its complete rounds."""
 
     name: str
     rank: int | None
@@ -42,6 +44,7 @@ class Side(Struct):
     rounds: int
     complete_rounds: int
     in_doubt: bool = False
+    runs: int = 1
 
 
 class KindPair(Struct):
@@ -56,7 +59,10 @@ class KindPair(Struct):
 
 
 class Pair(Struct):
-    """One benchmark in both runs. `ratio` is NEW's time over BASE's; the kernels' `delta_ns` add up to the change."""
+    """One benchmark on both sides. `ratio` is NEW's time over BASE's; the kernels' `delta_ns` add up to the change.
+
+    `threshold` is the least change that would have counted, as a share. `p_value` is that of the rounds.
+    """
 
     name: str
     rank: int | None
@@ -70,10 +76,14 @@ class Pair(Struct):
     kernels: list[KernelChange]
     metric: Metric = "busy"
     kinds: list[KindPair] = []
+    threshold: float | None = None
 
 
 class Comparison(Struct):
-    """The result of `tracepipe compare BASE NEW`. `threshold` is a share: 0.02 is 2%."""
+    """The result of `tracepipe compare BASE... NEW`.
+
+    `threshold` is the least change that counts for any benchmark without a threshold of its own: 0.02 is 2%.
+    """
 
     schema_version: Literal[1]
     threshold: float
@@ -83,12 +93,20 @@ class Comparison(Struct):
     base_findings: list[Finding]
     new_findings: list[Finding]
     metric: Metric = "busy"
+    base_runs: int = 1
+    new_runs: int = 1
+    notes: list[str] = []
+
+    @property
+    def compared_nothing(self) -> bool:
+        """Whether no benchmark has a time on both sides."""
+        return not any(None not in (pair.base.time_ns, pair.new.time_ns) for pair in self.comparisons)
 
     @property
     def severity(self) -> Severity | None:
-        """An error if NEW is slower or has one; a warning if it has one, or something could not be judged."""
+        """An error if NEW is slower, has an error or could not be compared at all. Any other gap is a warning."""
         signs = {pair.verdict for pair in self.comparisons} | {finding.severity for finding in self.new_findings}
-        if signs & {"slower", "error"}:
+        if signs & {"slower", "error"} or self.compared_nothing:
             return "error"
         return "warning" if signs & {"inconclusive", "warning"} or self.only_base else None
 

@@ -1,12 +1,16 @@
-"""Compares one benchmark in two runs: in one metric, and like kinds of work against each other."""
+"""Compares one benchmark on both sides: in one metric, and like kinds of work against each other."""
+
+from collections.abc import Sequence
 
 from msgspec import structs
 
 from tracepipe.comparing.kernels import kernel_changes
-from tracepipe.comparing.kinds import LikeKinds, like_kinds
+from tracepipe.comparing.kinds import LikeKinds, has_kinds, like_kinds, runs_by_kind
 from tracepipe.comparing.model import KindPair, Pair, Pattern, Side, Verdict
+from tracepipe.comparing.noise import SMALL_CHANGE
 from tracepipe.comparing.patterns import find_patterns
-from tracepipe.comparing.verdict import FEWEST_ROUNDS, judge_benchmarks
+from tracepipe.comparing.rounds import FEWEST_ROUNDS
+from tracepipe.comparing.verdict import Sample, judge, samples
 from tracepipe.metrics import recurring_fills, retimed
 from tracepipe.model import Benchmark
 from tracepipe.prose import counted
@@ -18,12 +22,15 @@ _ONLY_THE_SUM = (
 )
 
 
-def compare_benchmarks(base: Benchmark, new: Benchmark, threshold: float) -> Pair:
-    if base.metric != new.metric:
-        base, new = retimed(base, "sum"), retimed(new, "sum")
-    has_kinds = any(len(each.kinds) > 1 or any(kind.is_phase for kind in each.kinds) for each in (base, new))
-    pair = _by_kind(base, new, threshold) if has_kinds else _as_a_whole(base, new, threshold)
-    if reason := _unlike_cuts(base, new):
+def compare_benchmarks(base: Sequence[Benchmark], new: Sequence[Benchmark], threshold: float | None) -> Pair:
+    """Each side has the benchmark's runs, oldest first. `threshold` is the user's, as a share."""
+    if len({each.metric for each in (*base, *new)}) > 1:
+        base, new = ([retimed(each, "sum") for each in side] for side in (base, new))
+    before, after = samples(base, new)
+    pair = _as_a_whole(before, after, threshold)
+    if any(has_kinds(each.typical) for each in (before, after)):
+        pair = _by_kind(before, after, pair, threshold)
+    if reason := _unlike_cuts(before.typical, after.typical):
         pair.verdict, pair.reason = "inconclusive", reason
     return pair
 
@@ -34,26 +41,44 @@ def note_fallback(pair: Pair, metric: str) -> Pair:
     return pair
 
 
-def side_of(benchmark: Benchmark) -> Side:
-    complete = benchmark.complete_rounds
+def side_of(benchmark: Benchmark, runs: int = 1) -> Side:
+    rounds = len(benchmark.rounds), len(benchmark.complete_rounds)
     span, in_doubt = benchmark.median_in("span"), benchmark.doubt is not None
-    return Side(benchmark.name, benchmark.rank, benchmark.time_ns, span, len(benchmark.rounds), len(complete), in_doubt)
+    return Side(benchmark.name, benchmark.rank, benchmark.time_ns, span, *rounds, in_doubt, runs)
 
 
-def _as_a_whole(base: Benchmark, new: Benchmark, threshold: float) -> Pair:
-    judgement, changes = judge_benchmarks(base, new, threshold), kernel_changes(base, new, threshold)
-    pair = Pair(new.name, new.rank, *judgement, side_of(base), side_of(new), [], changes, new.metric)
-    pair.patterns = list(find_patterns(pair, base, new, threshold))
+def _as_a_whole(before: Sample, after: Sample, threshold: float | None) -> Pair:
+    judgement, base, new = judge(before, after, threshold), before.typical, after.typical
+    pair = Pair(
+        name=new.name,
+        rank=new.rank,
+        verdict=judgement.verdict,
+        reason=judgement.reason,
+        ratio=judgement.ratio,
+        p_value=judgement.p_value,
+        base=side_of(base, len(before.runs)),
+        new=side_of(new, len(after.runs)),
+        patterns=[],
+        kernels=kernel_changes(base, new, threshold or SMALL_CHANGE),
+        metric=new.metric,
+        threshold=judgement.threshold,
+    )
+    pair.patterns = list(find_patterns(pair, base, new, threshold or SMALL_CHANGE))
     return pair
 
 
-def _by_kind(base: Benchmark, new: Benchmark, threshold: float) -> Pair:
+def _by_kind(before: Sample, after: Sample, whole: Pair, threshold: float | None) -> Pair:
     """The kind with the most urgent verdict speaks for the benchmark."""
-    partners, whole = like_kinds(base, new), _as_a_whole(base, new, threshold)
+    base, new = before.typical, after.typical
+    partners = like_kinds(base, new)
     if not partners and base.kinds and new.kinds:
         return structs.replace(whole, verdict="inconclusive", reason="BASE and NEW have no kind of work in common")
-    pairs = [_as_a_whole(each.base, each.new, threshold) for each in partners]
-    judged = [pair for each, pair in zip(partners, pairs, strict=True) if _speaks(each, threshold)]
+    old_runs, new_runs = (runs_by_kind(side.typical, side.runs) for side in (before, after))
+    pairs = [
+        _as_a_whole(*samples(old_runs[each.base.rounds[0].number], new_runs[each.new.rounds[0].number]), threshold)
+        for each in partners
+    ]
+    judged = [pair for each, pair in zip(partners, pairs, strict=True) if _speaks(each, pair)]
     # Work that NEW added to some of its steps is a kind of its own, and no change of the mix.
     has_added_work = any(not kind.is_phase for kind in new.kinds) and len(new.kinds) > len(partners)
     if not judged or (has_added_work and whole.verdict == "slower"):
@@ -73,10 +98,11 @@ def _by_kind(base: Benchmark, new: Benchmark, threshold: float) -> Pair:
     return result
 
 
-def _speaks(kinds: LikeKinds, threshold: float) -> bool:
-    """A kind with too few rounds for a verdict still makes it inconclusive, if all of NEW's are slower."""
+def _speaks(kinds: LikeKinds, pair: Pair) -> bool:
+    """A kind with too few rounds to test counts only if it is slower in all of them."""
     before, after = kinds.base.round_times(), kinds.new.round_times()
-    return min(len(before), len(after)) >= FEWEST_ROUNDS or min(after) > max(before) * (1 + threshold)
+    is_slower = pair.verdict == "slower" or min(after) > max(before) * (1 + (pair.threshold or 0))
+    return min(len(before), len(after)) >= FEWEST_ROUNDS or is_slower
 
 
 def _unlike_cuts(base: Benchmark, new: Benchmark) -> str | None:

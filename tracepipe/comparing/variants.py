@@ -8,6 +8,7 @@ from tracepipe.errors import TracepipeError
 from tracepipe.model import Benchmark, Report
 from tracepipe.names import natural_order
 from tracepipe.prose import listed
+from tracepipe.reruns import last_runs
 
 TEST = "test"
 _NAME = re.compile(r"(?P<place>[^\[]*?)(?P<test>[^\[/:]*)(?:\[(?P<id>.*)\](?P<suffix>[^\]]*))?", re.DOTALL)
@@ -17,6 +18,7 @@ _ASSIGNMENT = re.compile(r"(?:^|[-,] ?)([A-Za-z_]\w*)=(.*?)(?=[-,] ?[A-Za-z_]\w*
 def tabulate_variants(report: Report, by: str, baseline: str | None, threshold: float) -> Variants:
     groups: dict[tuple[str, int | None], dict[str, Benchmark]] = {}
     known = {TEST}
+    report, _ = last_runs(report)
     for benchmark in report.benchmarks:
         name, parameters = _parameters(benchmark)
         known.update(parameters)
@@ -54,5 +56,5 @@ def _row_name(name: dict[str, str], parameters: dict[str, str], by: str) -> str:
 def _cell(benchmark: Benchmark, baseline: Benchmark | None, threshold: float) -> Cell:
     if baseline is None or baseline is benchmark:
         return Cell(benchmark.name, benchmark.time_ns, in_doubt=benchmark.doubt is not None)
-    judgement = compare_benchmarks(baseline, benchmark, threshold)
+    judgement = compare_benchmarks([baseline], [benchmark], threshold)
     return Cell(benchmark.name, benchmark.time_ns, judgement.ratio, judgement.verdict, benchmark.doubt is not None)

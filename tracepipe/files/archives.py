@@ -4,6 +4,8 @@ import os
 import posixpath
 import tempfile
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from functools import cache
 
 from tracepipe.errors import TracepipeError, UnreadableError
 from tracepipe.files.source import CHUNK_BYTES, Source, chunks, describe, open_zip
@@ -13,6 +15,11 @@ ARCHIVE_SUFFIXES = (".zip", *TAR_SUFFIXES)
 
 Scratch = Callable[[], str]
 """Gives a temporary folder that lasts as long as the analysis."""
+
+
+def scratch_folder(cleanup: ExitStack) -> Scratch:
+    """The folder is made on first use."""
+    return cache(lambda: cleanup.enter_context(tempfile.TemporaryDirectory(prefix="tracepipe-")))
 
 
 def members(archive: Source, scratch: Scratch) -> list[Source]:

@@ -67,6 +67,12 @@ def base_name(path: str) -> str:
     return _printable(posixpath.basename(location.partition("?")[0] if "://" in location else location))
 
 
+def distinct_names(paths: Sequence[str]) -> dict[str, str]:
+    """For each path, as few of its last parts as tell it from the others."""
+    endings = _distinct_endings(list({_location(path): None for path in paths}))
+    return {path: _printable(endings[_location(path)]) or base_name(path) for path in paths}
+
+
 def _location(path: str) -> str:
     if not path:
         raise TracepipeError("a path is empty")

@@ -10,7 +10,7 @@ from msgspec import structs
 
 from tracepipe.catalogue.members import Member, ReadFile
 from tracepipe.observing.observations import Launch, Observation, observation_of
-from tracepipe.observing.recording import Events, Mistimed, Recording, Session, Sync
+from tracepipe.observing.recording import NO_GRID, Events, Mistimed, Recording, Session, Sync
 from tracepipe.traces.arrays import Ints, maxima
 from tracepipe.traces.markers import OUTSIDE
 from tracepipe.traces.rounds import Rounds, unpack
@@ -139,10 +139,13 @@ def _events(rounds: Rounds) -> tuple[list[str], Events]:
     table, names = rounds.table, dict[str, int]()
     rows, own = table.rows, rounds.events
     name_of_site = np.array([*(names.setdefault(site.name, len(names)) for site in table.sites), NO_OPERATOR], np.int64)
+    grids = ["x".join(map(str, each.grid)) for each in table.sites]
+    grid_of_site = np.array([names.setdefault(grid, len(names)) if grid else NO_GRID for grid in grids], np.int64)
     site = rows.site[own]
     return list(names), Events(
         name_of_site[site],
         name_of_site[table.operators.site_of(rows.operator[own])],
+        grid_of_site[site],
         np.array([each.device for each in table.sites], np.int64)[site],
         streams_of(table)[own],
         rows.role[own] == Role.KERNEL,

@@ -11,6 +11,7 @@ from tracepipe.observing.observations import Observation
 from tracepipe.traces.arrays import Ints, Mask
 from tracepipe.traces.table import Origin
 
+NO_GRID = -1
 NEAREST = 16
 """How many other lists of launches one is held against, of the fullest and on each side of its own size."""
 
@@ -18,11 +19,12 @@ NEAREST = 16
 class Events(Struct, frozen=True):
     """Device events by round, in launch order.
 
-    `name` and `operator` are indexes into a list of names. No two traces share a `stream`.
+    `name`, `operator` and `grid` are indexes into a list of names. No two traces share a `stream`.
     """
 
     name: Ints
     operator: Ints
+    grid: Ints
     device: Ints
     stream: Ints
     is_kernel: Mask

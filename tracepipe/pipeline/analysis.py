@@ -1,15 +1,14 @@
 """From paths to a report."""
 
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from functools import cache
 
 from msgspec import Struct, structs
 
 from tracepipe.catalogue.series import Catalogue, build_catalogue
 from tracepipe.catalogue.titles import TitleIndex
-from tracepipe.errors import TracepipeError
+from tracepipe.errors import NoTraceError, TracepipeError
+from tracepipe.files.archives import scratch_folder
 from tracepipe.files.discovery import discover
 from tracepipe.files.foreign import NSIGHT, PERFETTO
 from tracepipe.model import Report, SkippedFile
@@ -19,8 +18,8 @@ from tracepipe.pipeline import expectations
 from tracepipe.pipeline.assembly import Provenance, assemble
 from tracepipe.pipeline.batch import judge_waiting
 from tracepipe.pipeline.published import add_published
-from tracepipe.pipeline.schedule import Progress, Schedule, worthwhile_workers
-from tracepipe.pipeline.workers import Workers, cluster_workers, local_workers, usable_cpus
+from tracepipe.pipeline.schedule import Schedule, worthwhile_workers
+from tracepipe.pipeline.workers import Progress, Workers, cluster_workers, workers_for
 from tracepipe.verdicts.log_findings import unmatched_findings
 
 
@@ -43,13 +42,7 @@ def analysis(
 ) -> Iterator[Analysis]:
     """The inputs stay readable, archives included, until the block ends."""
     with ExitStack() as cleanup:
-
-        @cache
-        def scratch() -> str:
-            if scheduler:
-                raise TracepipeError("a cluster's workers cannot share a tar; unpack it, or use a zip")
-            return cleanup.enter_context(tempfile.TemporaryDirectory(prefix="tracepipe-"))
-
+        scratch = _no_scratch if scheduler else scratch_folder(cleanup)
         catalogue = build_catalogue(discover(paths, scratch))
         options = _with_bundled_options(options, catalogue)
         with _workers(catalogue, jobs, scheduler) as workers:
@@ -60,7 +53,7 @@ def analysis(
             outcomes = schedule.outcomes(offers)
         judge_waiting(outcomes, options)
         if not any(outcome.verdicts for outcome in outcomes):
-            raise TracepipeError(_no_trace_found(paths, catalogue.skipped + [s for o in outcomes for s in o.skipped]))
+            raise NoTraceError(_no_trace_found(paths, catalogue.skipped + [s for o in outcomes for s in o.skipped]))
         add_published(catalogue, titles, outcomes)
         log_findings = unmatched_findings(logs, set().union(*(outcome.paired for outcome in outcomes)), titles)
         report, provenances = assemble(paths, options, catalogue, offers, outcomes, list(log_findings))
@@ -68,13 +61,12 @@ def analysis(
         yield Analysis(report, provenances, options, log_paths)
 
 
+def _no_scratch() -> str:
+    raise TracepipeError("a cluster's workers cannot share a tar; unpack it, or use a zip")
+
+
 def _workers(catalogue: Catalogue, jobs: int | None, scheduler: str | None) -> AbstractContextManager[Workers]:
-    if jobs is not None and jobs < 1:
-        raise TracepipeError("--jobs must be at least 1")
-    if scheduler:
-        return cluster_workers(scheduler)
-    worthwhile = worthwhile_workers(catalogue.series)
-    return local_workers(min(worthwhile, jobs or usable_cpus()) if worthwhile > 1 else 1)
+    return cluster_workers(scheduler) if scheduler else workers_for(worthwhile_workers(catalogue.series), jobs)
 
 
 def _with_bundled_options(options: Options, catalogue: Catalogue) -> Options:

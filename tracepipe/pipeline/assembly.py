@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from datetime import UTC, datetime
 
 from msgspec import Struct, structs
 
@@ -62,8 +63,10 @@ def assemble(
         *log_findings,
     ]
     skipped = catalogue.skipped + [file for outcome in outcomes for file in outcome.skipped]
+    recorded_ns = max(outcome.recorded_ns for outcome in outcomes)
     report = Report(
         schema_version=2,
+        recorded_at=datetime.fromtimestamp(recorded_ns / 1e9, UTC) if recorded_ns else None,
         inputs=list(map(base_name, paths)),
         options=structs.replace(
             options, logs=tuple(map(base_name, options.logs)), expect=options.expect and base_name(options.expect)

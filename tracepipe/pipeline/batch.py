@@ -48,6 +48,7 @@ class Outcome(Struct):
     traces: list[TraceFile] = []
     skipped: list[SkippedFile] = []
     paired: set[int] = set()
+    recorded_ns: int = 0
 
 
 class Observed(Struct):
@@ -99,6 +100,7 @@ class Batch:
         for (series, offer), files, outcome in self._read:
             read = [ReadFile(file, trace, next(contents)) for file, trace in files]
             outcome.traces = _totals(read)
+            outcome.recorded_ns = max((each.recorded_ns or 0 for each in read), default=0)
             for member in members_of(series, read):
                 recording = observer.observe(member)
                 pairing = pair(offer, recording, member.rank)

@@ -1,7 +1,7 @@
 """Shares the series out among workers. The outcomes do not depend on how."""
 
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import TypeVar
 
@@ -10,12 +10,9 @@ from tracepipe.files.source import Source
 from tracepipe.options import Options
 from tracepipe.pairing.offers import Offer
 from tracepipe.pipeline.batch import Batch, Job, Outcome, analyze_jobs, finished_files
-from tracepipe.pipeline.workers import Workers
+from tracepipe.pipeline.workers import Progress, Workers
 from tracepipe.traces.kineto.collector import KinetoTrace
 from tracepipe.traces.kineto.reader import join, read_ranges, split
-
-Progress = Callable[[int, int], None]
-"""Is told the work done and the work in all, in bytes."""
 
 _TASKS_PER_WORKER = 16
 _BYTES_PER_FILE = 40_000

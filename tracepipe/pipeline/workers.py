@@ -8,13 +8,16 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future, wait
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any, ParamSpec, TypeVar
 
 from tracepipe.errors import TracepipeError
 
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
+
+Progress = Callable[[int, int], None]
+"""Is told the work done and the work in all."""
 
 _WORKER_DIED = "a worker process was killed, likely for lack of memory; try fewer --jobs"
 
@@ -47,6 +50,13 @@ class _Pool(Workers):
             if self._has_died():
                 raise BrokenExecutor
         return future.result()
+
+
+def workers_for(worthwhile: int, jobs: int | None) -> AbstractContextManager[Workers]:
+    """As many local processes as the work pays for, and the user or the machine allows."""
+    if jobs is not None and jobs < 1:
+        raise TracepipeError("--jobs must be at least 1")
+    return local_workers(min(worthwhile, jobs or usable_cpus()) if worthwhile > 1 else 1)
 
 
 def usable_cpus() -> int:

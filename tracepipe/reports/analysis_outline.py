@@ -15,7 +15,7 @@ _RANK_COLUMNS = 4
 _EXCERPTS = 3
 
 
-def analysis_outline(report: Report, for_ticket: bool) -> Iterator[Block]:
+def analysis_outline(report: Report, for_ticket: bool, by_operator: bool) -> Iterator[Block]:
     troubled, calm = wording.faults_first(report)
     yield wording.verdict(report)
     if for_ticket:
@@ -34,7 +34,9 @@ def analysis_outline(report: Report, for_ticket: bool) -> Iterator[Block]:
 
     for ranks in troubled[:_KERNEL_TABLES] or calm * (len(calm) <= _KERNEL_TABLES):
         timed = [each for each in ranks if each.time_ns]
-        yield from _kernels_by_rank(timed) if len(timed) > 1 else _kernels((timed or ranks)[0])
+        yield from (
+            _kernels_by_rank(timed, by_operator) if len(timed) > 1 else _kernels((timed or ranks)[0], by_operator)
+        )
     if report.skipped:
         files = [f"{file.path} ({file.reason})" for file in report.skipped]
         yield Note(f"Skipped {counted(len(files), 'file')}: {listed(files)}.")
@@ -83,13 +85,14 @@ def _overview(troubled: list[list[Benchmark]], calm: list[list[Benchmark]], most
         yield Note(f"Folded away: {len(calm):,} benchmarks with no fault. The JSON, HTML and CSV have their times.")
 
 
-def _kernels(benchmark: Benchmark) -> Iterator[Block]:
+def _kernels(benchmark: Benchmark, by_operator: bool) -> Iterator[Block]:
     """The rows add up to the benchmark's time. Without a complete round, they would show a short time as whole."""
-    times = benchmark.kernel_times
-    kernels = sorted((each for each in benchmark.kernels if times.get(each.name)), key=lambda each: -times[each.name])
+    table = benchmark.time_table(by_operator)
+    times = benchmark.median_round_times(table)
+    kernels = sorted((each for each in table if times.get(each.name)), key=lambda each: -times[each.name])
     if not kernels:
         return
-    noun, total = "operator" if benchmark.kernels is benchmark.operators else "kernel", sum(times.values())
+    noun, total = "operator" if by_operator and benchmark.operators else "kernel", sum(times.values())
     groups = [(each.name, [each]) for each in kernels[:_TOP_KERNELS]]
     if rest := kernels[_TOP_KERNELS:]:
         groups.append((rest[0].name if len(rest) == 1 else f"{len(rest):,} other {noun}s", rest))
@@ -107,12 +110,12 @@ def _kernels(benchmark: Benchmark) -> Iterator[Block]:
     yield Table([Column(title, "kernel" if noun == "kernel" else "name"), count, Column("Time"), Column("Share")], rows)
 
 
-def _kernels_by_rank(ranks: Sequence[Benchmark]) -> Iterator[Block]:
+def _kernels_by_rank(ranks: Sequence[Benchmark], by_operator: bool) -> Iterator[Block]:
     scope = ""
     if len(ranks) > _RANK_COLUMNS:
         ordered = sorted(ranks, key=lambda each: each.time_ns or 0)
         ranks, scope = [ordered[0], ordered[len(ordered) // 2], ordered[-1]], " on the fastest, median and slowest rank"
-    times = [each.kernel_times for each in ranks]
+    times = [each.median_round_times(each.time_table(by_operator)) for each in ranks]
     names = sorted({name for each in times for name in each}, key=lambda n: (-max(t.get(n, 0) for t in times), n))
     rows = [Row([name, *(duration(each.get(name)) for each in times)]) for name in names[:_TOP_KERNELS]]
     if rest := names[_TOP_KERNELS:]:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from tracepipe.comparing.model import Cell, Comparison, Pair, Variants, Verdict
+from tracepipe.comparing.model import Cell, Comparison, KernelChange, Pair, Variants, Verdict
 from tracepipe.model import BEYOND_KERNELS, Finding
 from tracepipe.prose import counted, duration, listed
 from tracepipe.reports import wording
@@ -17,12 +17,13 @@ _VALUE_COLUMNS = 3
 def comparison_outline(comparison: Comparison, for_ticket: bool) -> Iterator[Block]:
     pairs = sorted(comparison.comparisons, key=lambda pair: list(_TONES).index(pair.verdict))
     yield _headline(comparison)
+    yield from map(Note, comparison.notes)
     shown, rest = first(pairs, 30 if for_ticket else 100, "row")
     if shown:
         columns = [
             Column("Benchmark", "name"),
             Column("Verdict", "status"),
-            *map(Column, ["Base", "New", "Ratio", "p"]),
+            *map(Column, ["Base", "New", "Ratio"]),
         ]
         yield Table(columns, [row for pair in shown for row in _pair_rows(pair)])
     yield from rest
@@ -60,17 +61,16 @@ def variants_outline(variants: Variants, for_ticket: bool) -> Iterator[Block]:
 
 def _headline(comparison: Comparison) -> Headline:
     verdicts = Counter(pair.verdict for pair in comparison.comparisons)
-    facts = (
-        listed([f"{verdicts[each]:,} {each}" for each in _TONES if verdicts[each]], 4) or "no benchmark has a partner"
-    )
-    errors = sum(finding.severity == "error" for finding in comparison.new_findings)
-    text = (
-        f"{facts}, at a threshold of {comparison.threshold * 100:g}%"
-        + f"; {counted(errors, 'error')} in NEW" * bool(errors)
-    )
-    return wording.headline(
-        comparison.severity, text + f"; times are the {comparison.metric}" * (comparison.metric != "busy") + "."
-    )
+    facts = [listed([f"{verdicts[each]:,} {each}" for each in _TONES if verdicts[each]], 4)]
+    if comparison.compared_nothing:
+        facts = ["nothing was compared, as no benchmark has a time on both sides"]
+    if comparison.base_runs + comparison.new_runs > 2:
+        facts.append(f"{counted(comparison.base_runs, 'run')} of BASE and {comparison.new_runs:,} of NEW")
+    if errors := sum(finding.severity == "error" for finding in comparison.new_findings):
+        facts.append(f"{counted(errors, 'error')} in NEW")
+    if comparison.metric != "busy":
+        facts.append(f"times are the {comparison.metric}")
+    return wording.headline(comparison.severity, "; ".join(facts) + ".")
 
 
 def _ratio(ratio: float | None) -> str:
@@ -78,17 +78,16 @@ def _ratio(ratio: float | None) -> str:
 
 
 def _pair_rows(pair: Pair) -> Iterator[Row]:
-    p_value = "-" if pair.p_value is None else "under 0.001" if pair.p_value < 0.001 else f"{pair.p_value:.3f}"
     cells = [
         wording.label(pair.name, pair.rank),
         pair.verdict,
         *(_time(each.time_ns, each.in_doubt) for each in (pair.base, pair.new)),
     ]
-    note = pair.reason if pair.verdict == "inconclusive" else ""
-    yield Row([*cells, _ratio(pair.ratio), p_value], _TONES[pair.verdict], note)
+    note = pair.reason if pair.verdict != "same" else ""
+    yield Row([*cells, _ratio(pair.ratio)], _TONES[pair.verdict], note)
     for kind in pair.kinds:
         times = (duration(each.time_ns) for each in (kind.base, kind.new))
-        yield Row([f"- {kind.title}", kind.verdict, *times, _ratio(kind.ratio), ""], summary=True)
+        yield Row([f"- {kind.title}", kind.verdict, *times, _ratio(kind.ratio)], summary=True)
 
 
 def _explanation(pair: Pair) -> Iterator[Block]:
@@ -96,6 +95,10 @@ def _explanation(pair: Pair) -> Iterator[Block]:
     kind = "".join(f" ({each.title})" for each in pair.kinds if each.decides)
     yield Heading(f"What changed in {wording.label(pair.name, pair.rank)}{kind}{change}")
     yield from (Note(pattern.message) for pattern in pair.patterns)
+    yield from kernel_change_table(pair.kernels)
+
+
+def kernel_change_table(kernels: list[KernelChange]) -> Iterator[Table]:
     rows = [
         Row(
             [
@@ -105,11 +108,12 @@ def _explanation(pair: Pair) -> Iterator[Block]:
                 duration(each.new_ns),
                 duration(each.delta_ns, signed=True),
             ],
+            note=each.launches,
             summary=each.name in BEYOND_KERNELS.values(),
         )
-        for each in pair.kernels[:_TOP_KERNELS]
+        for each in kernels[:_TOP_KERNELS]
     ]
-    if rest := pair.kernels[_TOP_KERNELS:]:
+    if rest := kernels[_TOP_KERNELS:]:
         base, new = sum(each.base_ns or 0 for each in rest), sum(each.new_ns or 0 for each in rest)
         cells = [
             counted(len(rest), "other kernel"),

@@ -7,7 +7,7 @@ from pathlib import Path
 from tracepipe.errors import TracepipeError
 from tracepipe.files.writing import is_among, local_path, replacing
 from tracepipe.model import Report
-from tracepipe.reports.formats import FORMATS, render
+from tracepipe.reports.formats import FILE_FORMATS, render
 
 
 class ReportFolder:
@@ -15,11 +15,12 @@ class ReportFolder:
 
     def __init__(self, folder: str, inputs: Sequence[str]) -> None:
         paths = {
-            name: local_path(folder and os.path.join(folder, each.file_name), "--out") for name, each in FORMATS.items()
+            name: local_path(folder and os.path.join(folder, each.file_name), "--out")
+            for name, each in FILE_FORMATS.items()
         }
         self._paths = {name: path for name, path in paths.items() if not is_among(path, inputs)}
         for name, path in paths.items():
-            if os.path.exists(path) and FORMATS[name].mark.encode() not in _head(path):
+            if os.path.exists(path) and FILE_FORMATS[name].mark.encode() not in _head(path):
                 raise TracepipeError(f"{path} is not tracepipe's and would be lost; give --out another folder")
 
     def write(self, report: Report) -> None:

@@ -1,58 +1,62 @@
-"""The outputs. A new one is a file beside this, and a row here."""
+"""The outputs. A new one is a file beside this, and a row here.
+
+The command line reads this table to show its help, so renderers are only imported when they are used.
+"""
 
 from collections.abc import Callable
 from pkgutil import resolve_name
-from typing import NamedTuple
-
-import msgspec
+from typing import TYPE_CHECKING, NamedTuple
 
 from tracepipe.errors import TracepipeError
-from tracepipe.model import Report
-from tracepipe.reports import terminal
-from tracepipe.reports.outline import Result as Result
+from tracepipe.reports.view import View
+
+if TYPE_CHECKING:
+    from tracepipe.reports.outline import Result
+
+_ALL = ("Report", "Comparison", "Variants", "History")
 
 
 class Format(NamedTuple):
-    """`renderer` is imported on use. `mark` stands near the start of the output, and shows a file to be ours."""
+    """`results` are the types that it can show. One with a `file_name` is written by `--out`.
 
-    file_name: str
+    `mark` stands near the start of that file, and shows it to be ours.
+    """
+
     renderer: str
-    mark: str
-    is_for_comparisons: bool = False
+    results: tuple[str, ...] = ("Report",)
+    file_name: str = ""
+    mark: str = ""
 
 
 FORMATS = {
-    "json": Format("report.json", "formats:as_json", '"schema_version"', is_for_comparisons=True),
-    "markdown": Format("report.md", "markdown:render", "<!-- tracepipe -->", is_for_comparisons=True),
-    "html": Format("report.html", "html:render", 'content="tracepipe"'),
-    "junit": Format("junit.xml", "junit:render", '<testsuites name="tracepipe"'),
-    "rounds-csv": Format("rounds.csv", "csv:render_rounds", "benchmark,rank,number,"),
-    "kernels-csv": Format("kernels.csv", "csv:render_kernels", "benchmark,rank,name,"),
+    "text": Format("terminal:render", _ALL),
+    "json": Format("json:render", _ALL, "report.json", '"schema_version"'),
+    "markdown": Format("markdown:render", _ALL, "report.md", "<!-- tracepipe -->"),
+    "html": Format("html:render", ("Report", "History"), "report.html", 'content="tracepipe"'),
+    "junit": Format("junit:render", file_name="junit.xml", mark='<testsuites name="tracepipe"'),
+    "rounds-csv": Format("csv:render_rounds", file_name="rounds.csv", mark="benchmark,rank,number,"),
+    "kernels-csv": Format("csv:render_kernels", file_name="kernels.csv", mark="benchmark,rank,name,"),
+    "github-action-benchmark": Format("dashboards:render_github"),
+    "bencher": Format("dashboards:render_bencher"),
 }
+FILE_FORMATS = {name: each for name, each in FORMATS.items() if each.file_name}
+
+
+def formats_of(result_type: str) -> list[str]:
+    return [name for name, each in FORMATS.items() if result_type in each.results]
+
+
+def check_format(name: str, result_type: str) -> None:
+    if name not in formats_of(result_type):
+        raise TracepipeError(f"--format {name!r} is none of {', '.join(formats_of(result_type))}")
 
 
 def render(
-    result: Result, format: str = "text", *, width: int = 80, color: bool = False, group_by: str = "kernel"
+    result: "Result", format: str = "text", *, width: int = 80, color: bool = False, group_by: str = "kernel"
 ) -> str:
-    """A report or a comparison, as `--format` prints it. JSON and HTML have the time by kernel and by operator."""
+    """A result, as `--format` prints it. JSON and HTML have the time both by kernel and by operator."""
+    check_format(format, type(result).__name__)
     if group_by not in ("kernel", "operator"):
         raise TracepipeError(f"--group-by {group_by!r} is neither kernel nor operator")
-    if group_by == "operator" and isinstance(result, Report) and format not in ("json", "html"):
-        result = _by_operator(result)
-    if format == "text":
-        return terminal.render(result, width, color)
-    choices = [name for name, each in FORMATS.items() if each.is_for_comparisons or isinstance(result, Report)]
-    if format not in choices:
-        raise TracepipeError(f"the format {format!r} is none of text, {', '.join(choices)}")
-    renderer: Callable[[Result], str] = resolve_name(f"tracepipe.reports.{FORMATS[format].renderer}")
-    return renderer(result)
-
-
-def _by_operator(report: Report) -> Report:
-    """A benchmark that was recorded without operators keeps its kernels."""
-    benchmarks = [msgspec.structs.replace(each, kernels=each.operators or each.kernels) for each in report.benchmarks]
-    return msgspec.structs.replace(report, benchmarks=benchmarks)
-
-
-def as_json(result: Result) -> str:
-    return msgspec.json.encode(result).decode() + "\n"
+    renderer: Callable[[Result, View], str] = resolve_name(f"tracepipe.reports.{FORMATS[format].renderer}")
+    return renderer(result, View(width, color, by_operator=group_by == "operator"))

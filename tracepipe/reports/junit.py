@@ -6,9 +6,10 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from tracepipe.model import Finding, Report
 from tracepipe.prose import printable
 from tracepipe.reports import wording
+from tracepipe.reports.view import View
 
 
-def render(report: Report) -> str:
+def render(report: Report, view: View) -> str:
     findings = defaultdict(list)
     for finding in report.finding_list:
         findings[finding.benchmark, finding.rank].append(finding)

@@ -6,6 +6,7 @@ from tracepipe.names import clipped, short_names
 from tracepipe.prose import printable
 from tracepipe.reports.document import Block, Command, Heading, Headline, Item, Note, Table
 from tracepipe.reports.outline import Result, outline
+from tracepipe.reports.view import View
 
 MAX_CHARACTERS = 30_000
 """Fits a GitHub, GitLab or Jira comment."""
@@ -19,9 +20,9 @@ _WORD = re.compile(r"(\(?)([^ ]+?)([.,;:)]*)(?= |$)")
 _BACKTICKS = re.compile("`+")
 
 
-def render(result: Result) -> str:
+def render(result: Result, view: View) -> str:
     parts, room = [_MARK], MAX_CHARACTERS - len(_MARK) - len(_CUT) - 8
-    for block in outline(result, for_ticket=True):
+    for block in outline(result, for_ticket=True, by_operator=view.by_operator):
         text = _block(block)
         if (room := room - len(text.encode("utf-16-le")) // 2 - 2) < 0:  # as Jira counts
             parts.append(_CUT)

@@ -8,17 +8,18 @@ from tracepipe.names import short_names
 from tracepipe.prose import printable
 from tracepipe.reports.document import Block, Command, Heading, Headline, Item, Note, Row, Table, Tone
 from tracepipe.reports.outline import Result, outline
+from tracepipe.reports.view import View
 
 _STYLES = {"good": "1;32", "bad": "1;31", "warn": "1;33", "bold": "1", "dim": "2"}
 _GAP = "  "
 _NARROWEST_NAME = 16
 
 
-def render(result: Result, width: int = 80, color: bool = False) -> str:
-    printer = _Printer(max(width, 40), color)
+def render(result: Result, view: View) -> str:
+    printer = _Printer(max(view.width, 40), view.color)
     lines: list[str] = []
     previous = None
-    for block in outline(result, for_ticket=False):
+    for block in outline(result, for_ticket=False, by_operator=view.by_operator):
         is_attached = previous is None or isinstance(previous, Heading) or type(previous) is type(block) is Note
         lines += [""] * (not is_attached) + list(printer.lines(block))
         previous = block

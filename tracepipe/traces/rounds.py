@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import Struct
 
-from tracepipe.traces.arrays import Ints, Mask, sums
+from tracepipe.traces.arrays import Ints, Mask, maxima, sums
 from tracepipe.traces.cutting import cut_file
 from tracepipe.traces.flushes import FEWEST_CALLS, find_large_fills
 from tracepipe.traces.markers import OUTSIDE, HostWork, Pieces
@@ -25,7 +25,7 @@ _ORIGINS = tuple(Origin)
 class FileRounds(Struct, gc=False):
     """One file's part: its rounds, their pieces if it was cut, its place in the table and its totals.
 
-    The last two are the times of what other threads launched.
+    `last_start` is when its last call or event began. The last two are the times of what other threads launched.
     """
 
     rounds: range
@@ -34,6 +34,7 @@ class FileRounds(Struct, gc=False):
     lacks_ids: bool
     trace: int
     first_row: int
+    last_start: int
     events: int
     device_ns: int
     outside_events: int
@@ -128,7 +129,10 @@ def _assign_rounds(
     is_outside = is_event & (within == OUTSIDE) & ~set_apart
     thread_times = totals(is_event & threads.counted)[1], totals(is_event & threads.left_out)[1]
     sizes = *totals(is_event), *totals(is_outside), *thread_times
-    files = list(map(FileRounds, spans, pieces, has_calls, table.lacks_ids.tolist(), count(), edges, *sizes))
+    last_starts = maxima(rows.trace, rows.start, len(traces)).tolist()
+    files = list(
+        map(FileRounds, spans, pieces, has_calls, table.lacks_ids.tolist(), count(), edges, last_starts, *sizes)
+    )
     round_ = np.where((within == OUTSIDE) | threads.left_out, OUTSIDE, within + firsts[rows.trace])
     return files, round_, set_apart & is_event, [each for of_file in operators for each in of_file]
 

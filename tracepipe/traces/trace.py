@@ -34,13 +34,17 @@ class Damage(Struct, frozen=True):
 
 
 class Metadata(Struct, frozen=True):
-    """`other_threads` are the ids of the threads that ran before the recorder began the round."""
+    """`other_threads` are the ids of the threads that ran before the recorder began the round.
+
+    `clock_origin_ns` is the Unix time from which the trace's times count.
+    """
 
     rank: int | None = None
     world_size: int | None = None
     environment: Environment = Environment()
     lead_in: LeadIn | None = None
     other_threads: tuple[int, ...] = ()
+    clock_origin_ns: int = 0
 
 
 NO_METADATA = Metadata()
@@ -77,7 +81,8 @@ class Trace:
         ranked = metadata if known.rank is None else known
         environment = merged_environment(known.environment, metadata.environment)
         notes = known.lead_in or metadata.lead_in, known.other_threads or metadata.other_threads
-        self.metadata = Metadata(ranked.rank, ranked.world_size, environment, *notes)
+        origin = known.clock_origin_ns or metadata.clock_origin_ns
+        self.metadata = Metadata(ranked.rank, ranked.world_size, environment, *notes, origin)
 
 
 def merged_environment(first: Environment, second: Environment) -> Environment:

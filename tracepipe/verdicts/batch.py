@@ -56,7 +56,8 @@ def judge_all(subjects: Sequence[Subject], heads: Mapping[Session, Head], option
         chosen += complete if any(complete) else [True] * len(own)
 
     used = counted & np.array(chosen, bool)[round_]
-    launches = Launches(owner[used], round_[used], events.name[used], events.operator[used], events.duration[used])
+    columns = owner, round_, events.name, events.operator, events.grid, events.duration
+    launches = Launches(*(column[used] for column in columns))
     for verdict, tables in zip(verdicts, time_tables(launches, numbers, names, len(subjects)), strict=True):
         verdict.benchmark.kernels, verdict.benchmark.operators = tables
     return verdicts

@@ -79,7 +79,7 @@ class RecordedRun:
             )
             return
         from tracepipe.api import analyze
-        from tracepipe.reports.terminal import render
+        from tracepipe.reports.formats import render
 
         writer = self._config.get_terminal_writer()
         try:

@@ -60,6 +60,7 @@ class Document(Struct, Generic[_E], gc=False):
     cuda_driver_version: Version = None
     cupti_version: Version = None
     hip_runtime_version: Version = None
+    clock_origin: Version = field(default=None, name="baseTimeNanoseconds")
     lead_in: Raw = field(default=Raw(), name=LEAD_IN_KEY)
     other_threads: Raw = field(default=Raw(), name=OTHER_THREADS_KEY)
 

@@ -1,4 +1,4 @@
-"""What a trace's top-level keys say about the rank and the machine. Nothing else of them is kept."""
+"""What a trace's top-level keys say about the rank, the machine and the clock. Nothing else of them is kept."""
 
 import re
 from functools import lru_cache
@@ -32,6 +32,7 @@ def read_metadata(document: Document[Event]) -> Metadata:
         document.cuda_driver_version,
         document.cupti_version,
         document.hip_runtime_version,
+        document.clock_origin,
     )
     return _with_notes(metadata, document) if document.lead_in or document.other_threads else metadata
 
@@ -50,11 +51,13 @@ def salvage_metadata(text: bytes) -> Metadata:
     """The rank, from top-level keys that are not valid JSON. Without it, two ranks could be mixed."""
     match = _DISTRIBUTED.search(text)
     numbers = re.findall(rb'"(?:rank|world_size)"\s*:\s*\d+', match[1]) if match else []
-    return _read(b"", b"{%s}" % b",".join(numbers), None, None, None, None)
+    return _read(b"", b"{%s}" % b",".join(numbers), None, None, None, None, None)
 
 
 @lru_cache(64)
-def _read(devices: bytes, distributed: bytes, cuda: Version, driver: Version, cupti: Version, hip: Version) -> Metadata:
+def _read(
+    devices: bytes, distributed: bytes, cuda: Version, driver: Version, cupti: Version, hip: Version, origin: Version
+) -> Metadata:
     try:
         gpu = ", ".join(dict.fromkeys(device.name for device in msgspec.json.decode(devices, type=list[_Device])))
     except DECODE_ERRORS:
@@ -65,7 +68,8 @@ def _read(devices: bytes, distributed: bytes, cuda: Version, driver: Version, cu
         place = _Distributed()
     rank = place.rank if place.rank is not None and 0 <= place.rank < 1 << 31 else None
     environment = Environment(gpu or None, _dotted(cuda), _dotted(driver), _number(cupti), _number(hip))
-    return Metadata(rank, place.world_size if rank is not None else None, environment)
+    world_size = place.world_size if rank is not None else None
+    return Metadata(rank, world_size, environment, clock_origin_ns=origin if isinstance(origin, int) else 0)
 
 
 def _dotted(version: Version) -> str | None:

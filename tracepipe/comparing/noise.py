@@ -1,0 +1,111 @@
+"""How far apart two sets of runs must be before the difference is more than the noise between runs.
+
+The rounds of one process agree far better than processes do, so rounds say nothing about this noise.
+"""
+
+import math
+from collections.abc import Sequence
+from statistics import median
+from typing import Literal, NamedTuple
+
+from tracepipe.comparing.launches import RunSummary, launch_alike
+from tracepipe.comparing.mann_whitney import p_different
+
+SMALL_CHANGE = 0.02
+"""The least change that counts."""
+LARGE_CHANGE = 0.10
+"""Processes that ran the same code on H100s differed by up to 6%, so a change beyond this needs no second run."""
+_SIGMAS = LARGE_CHANGE / SMALL_CHANGE
+"""The noise is assumed to be SMALL_CHANGE until runs show otherwise. It has rare large outliers, hence five sigmas."""
+_COPY_NOISE_OF_ONE_RUN = 1.0
+"""Each generation of PCIe doubles the speed of copies to and from the host."""
+_COPY_NOISE_OF_SEVERAL_RUNS = 0.25
+"""Two machines of one model differed by 21%, and all runs of a side may be from one machine."""
+_RUNS_SIGNIFICANCE = 0.01
+"""Takes five runs a side, or more on one of them."""
+FEWEST_RUNS = 3
+"""From this many runs on, a side's own range says something about the noise."""
+
+Basis = Literal["threshold", "launches", "runs", "one_run"]
+
+
+class Margin(NamedTuple):
+    """`least` is the smallest change that counts, as a share, and `basis` says where it comes from.
+
+    `copies_ns` is the part of the change that copies to and from the host may owe to the machine.
+    """
+
+    least: float
+    basis: Basis
+    copies_ns: float = 0
+
+    def is_passed_by(self, before: float, after: float) -> bool:
+        """Whether the time changed by the margin, with and without the copies."""
+        change, own = after / before - 1, (after - self.copies_ns) / before - 1
+        return change * own > 0 and round(min(abs(change), abs(own)), 12) >= self.least
+
+
+def margin_between(base: Sequence[RunSummary], new: Sequence[RunSummary]) -> Margin:
+    """The margin that applies if the user gave no threshold."""
+    copies_ns = _machine_part_of_copies(base, new)
+    if launch_alike(base) and not any(launch_alike([*base, each]) for each in new):
+        return Margin(SMALL_CHANGE, "launches", copies_ns)
+    if len(base) == len(new) == 1:
+        return Margin(LARGE_CHANGE, "one_run", copies_ns)
+    before, after = ([each.time_ns for each in side] for side in (base, new))
+    if min(len(base), len(new)) >= FEWEST_RUNS and p_different(before, after) < _RUNS_SIGNIFICANCE:
+        return Margin(SMALL_CHANGE, "runs", copies_ns)
+    return Margin(noise_margin(before, after), "runs", copies_ns)
+
+
+def noise_margin(before: Sequence[int], after: Sequence[int]) -> float:
+    """It does not shrink as the error of a mean would, because the runs of one side often share their machine."""
+    return max(SMALL_CHANGE, _SIGMAS * _noise(before, after))
+
+
+def _noise(*sides: Sequence[int]) -> float:
+    """The standard deviation of a run's time, as a share. What is assumed of the noise weighs as much as one run.
+
+    The tenth of the runs that is furthest out does not count, so that one bad night does not blind the gate.
+    """
+    squares = []
+    for times in sides:
+        middle = median(times) or 1
+        squares += [(time / middle - 1) ** 2 for time in times]
+    kept = sorted(squares)[: len(squares) - len(squares) // 10]
+    return math.sqrt((SMALL_CHANGE**2 + sum(kept)) / (1 + len(kept) - len(sides)))
+
+
+def _machine_part_of_copies(base: Sequence[RunSummary], new: Sequence[RunSummary]) -> float:
+    """More or fewer copies are the code's doing, and so is a change beyond what machines differ by."""
+    if base[-1].copies != new[-1].copies:
+        return 0
+    before, after = (median(each.copies_ns for each in side) for side in (base, new))
+    factor = 1 + (_COPY_NOISE_OF_SEVERAL_RUNS if len(base) >= FEWEST_RUNS else _COPY_NOISE_OF_ONE_RUN)
+    return min(max(after, before / factor), before * factor) - before
+
+
+def start_of_last_level(runs: Sequence[RunSummary]) -> int:
+    """The first of the runs since the benchmark last changed. Runs from before that would pass for noise."""
+    times = [each.time_ns for each in runs]
+    splits = sorted(range(1, len(runs)), key=lambda split: _scatter(times[:split]) + _scatter(times[split:]))
+    if not splits or not _is_a_step(runs[: splits[0]], runs[splits[0] :]):
+        return 0
+    return splits[0] + start_of_last_level(runs[splits[0] :])
+
+
+def _scatter(times: Sequence[int]) -> float:
+    middle = median(times)
+    return sum(abs(time - middle) for time in times)
+
+
+def _is_a_step(earlier: Sequence[RunSummary], later: Sequence[RunSummary]) -> bool:
+    """With the same launches, it takes a large change and a second run that agrees."""
+    margin = margin_between(earlier[-1:], later)
+    before, after = (median(each.time_ns for each in side) for side in (earlier, later))
+    if not before:
+        return True
+    if margin.basis == "launches" and not any(launch_alike([each, later[0]]) for each in earlier):
+        return margin.is_passed_by(before, after)
+    margin = margin_between(earlier, later)
+    return len(later) > 1 and margin._replace(least=max(margin.least, LARGE_CHANGE)).is_passed_by(before, after)

@@ -1,0 +1,1 @@
+"""Many runs -> when each benchmark's time changed, and why."""

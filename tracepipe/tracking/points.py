@@ -1,0 +1,83 @@
+"""What a history keeps of one run. Reports are large, so each is read alone, in a worker, and then dropped."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from tracepipe.comparing.ignoring import on_equal_terms
+from tracepipe.comparing.kinds import has_kinds, kind_alone
+from tracepipe.comparing.launches import RunSummary, summarize
+from tracepipe.errors import TracepipeError
+from tracepipe.files.source import Source
+from tracepipe.model import Benchmark, Report, SkippedFile, Status
+from tracepipe.options import Options
+from tracepipe.reruns import last_runs
+from tracepipe.saved import read_report
+from tracepipe.tracking.model import Run
+
+_NO_TIME = RunSummary(0, 0, 0, 0, 0)
+
+
+class Key(NamedTuple):
+    """A series, by the name that one run has for it."""
+
+    name: str
+    rank: int | None
+    phase: str
+
+
+class SavedRun(Struct, frozen=True):
+    """If it `is_a_guess`, it is a subfolder of the one path that was given, and may be a benchmark and not a run."""
+
+    name: str
+    source: Source
+    is_a_guess: bool = False
+
+
+class Points(Struct):
+    """A row for each series: its key, status, doubt, lost kernel and the fields of its RunSummary.
+
+    The lost kernel is "" if it has no name, and None if none was lost.
+    """
+
+    run: Run
+    ignore: tuple[str, ...]
+    rows: list[tuple[str, int | None, str, Status, bool, str | None, int, int, int, int, int]]
+
+
+def read_points(saved: SavedRun, options: Options) -> Points | SkippedFile:
+    try:
+        report = _report(saved, options)
+    except TracepipeError as error:
+        return SkippedFile(saved.name, str(error))
+    lost = {
+        (each.benchmark, each.rank): each.kernel or ""
+        for each in reversed(report.finding_list)
+        if each.kind == "missing" and not each.in_doubt
+    }
+    rows = [
+        (*key, each.status, each.doubt is not None, lost.get(key[:2]), *(summarize(each) if each.time_ns else _NO_TIME))
+        for key, each in _tracked(report)
+    ]
+    return Points(Run(saved.name, report.label, report.recorded_at), report.options.ignore, rows)
+
+
+def read_benchmarks(saved: SavedRun, options: Options, keys: Sequence[Key]) -> dict[Key, Benchmark]:
+    wanted = set(keys)
+    return {key: each for key, each in _tracked(_report(saved, options)) if key in wanted}
+
+
+def _report(saved: SavedRun, options: Options) -> Report:
+    return last_runs(on_equal_terms(read_report(saved.source), options.ignore, options.metric))[0]
+
+
+def _tracked(report: Report) -> Iterator[tuple[Key, Benchmark]]:
+    """Of several kinds of work, the commonest of each phase, so that another mix of them is no change of time."""
+    for benchmark in report.benchmarks:
+        if not has_kinds(benchmark):
+            yield Key(benchmark.name, benchmark.rank, ""), benchmark
+            continue
+        commonest = {kind.label if kind.is_phase else "": kind for kind in reversed(benchmark.kinds)}
+        for phase, kind in commonest.items():
+            yield Key(benchmark.name, benchmark.rank, phase), kind_alone(benchmark, kind)

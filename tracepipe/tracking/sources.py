@@ -1,0 +1,76 @@
+"""Finds the runs of a history under the paths that a user gave, and has each as a saved report."""
+
+import os
+import posixpath
+import tempfile
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+
+import msgspec
+
+from tracepipe.errors import NoTraceError
+from tracepipe.files.archives import ARCHIVE_SUFFIXES, Scratch
+from tracepipe.files.discovery import discover, distinct_names, single_file
+from tracepipe.files.source import Source
+from tracepipe.model import Report
+from tracepipe.names import natural_order
+from tracepipe.saved import is_saved_report, saved_reports
+from tracepipe.tracking.points import SavedRun
+
+
+class RunFinder:
+    """Runs that are still traces are analysed, and their reports kept in the scratch folder and not in memory."""
+
+    def __init__(self, analyze: Callable[[str], Report], scratch: Scratch) -> None:
+        self._analyze, self._scratch = analyze, scratch
+
+    def runs(self, given: Sequence[str | Report]) -> Iterator[SavedRun]:
+        names = distinct_names([each for each in given if isinstance(each, str)])
+        for position, each in enumerate(given):
+            if isinstance(each, Report):
+                yield self._kept(f"run {position}", each)
+            elif is_saved_report(each):
+                yield SavedRun(_run_name(names[each]), single_file(each))
+            elif len(given) == 1:
+                yield from self._each_child(each, names[each])
+            else:
+                yield from self._whole(each, names[each])
+
+    def _whole(self, path: str, name: str) -> list[SavedRun]:
+        """The saved reports in a folder or archive, or else its traces as one run."""
+        reports = saved_reports(discover([path], self._scratch).sources)
+        runs = [SavedRun(_run_name(f"{name}/{each.path}" if reports[1:] else name), each) for each in reports]
+        return runs or [self._kept(name, self._analyze(path))]
+
+    def _each_child(self, path: str, name: str) -> list[SavedRun]:
+        """A lone path holds all runs: as saved reports, or as a folder or an archive for each."""
+        children: dict[str, list[Source]] = defaultdict(list)
+        for source in discover([path], self._scratch).sources:
+            children[source.path.partition("/")[0]].append(source)
+        runs = []
+        for child in sorted(children, key=natural_order):
+            first = children[child][0]
+            if reports := saved_reports(children[child]):
+                runs += [SavedRun(_run_name(each.path), each) for each in reports]
+            elif not path.lower().endswith(ARCHIVE_SUFFIXES) and (
+                first.path != child or child.lower().endswith(ARCHIVE_SUFFIXES)
+            ):
+                runs += self._if_a_run(posixpath.join(path, child), child)
+        return runs or self._whole(path, name)
+
+    def _if_a_run(self, path: str, name: str) -> list[SavedRun]:
+        try:
+            is_folder = not name.lower().endswith(ARCHIVE_SUFFIXES)
+            return [msgspec.structs.replace(each, is_a_guess=is_folder) for each in self._whole(path, name)]
+        except NoTraceError:
+            return []
+
+    def _kept(self, name: str, report: Report) -> SavedRun:
+        descriptor, location = tempfile.mkstemp(".json", dir=self._scratch())
+        with os.fdopen(descriptor, "wb") as file:
+            size = file.write(msgspec.json.encode(report))
+        return SavedRun(name, Source(name, location, size))
+
+
+def _run_name(path: str) -> str:
+    return path.removesuffix("/report.json")

@@ -1,0 +1,96 @@
+"""Decides which changes of a series are real. Runs are known by their place among the trusted ones."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import cache
+from itertools import pairwise
+from statistics import median
+
+from tracepipe.comparing.launches import RunSummary, launch_alike
+from tracepipe.comparing.mann_whitney import p_different
+from tracepipe.comparing.noise import FEWEST_RUNS, SMALL_CHANGE, margin_between, noise_margin
+from tracepipe.comparing.rounds import TWOFOLD
+from tracepipe.tracking.change_points import propose_changes
+from tracepipe.tracking.model import Step
+
+_FALSE_ALARMS = 0.002
+"""The rank test's level for a whole series. It is shared among all the places that a change could have had."""
+_RUNS_TO_SEE_A_HABIT = 10
+
+
+def find_steps(runs: Sequence[RunSummary]) -> tuple[list[Step], Step | None]:
+    """The changes, and the last run if it stands out and no other has confirmed it yet."""
+    times, relaunched = [each.time_ns for each in runs], _changes_of_launches(runs)
+    near_the_ends = {1, 2, len(runs) - 2, len(runs) - 1}
+    edges = sorted({0, len(runs), *propose_changes(times), *relaunched, *near_the_ends} & set(range(len(runs) + 1)))
+
+    @cache
+    def weakness(start: int, edge: int, stop: int) -> float:
+        """0 for a real change. The others get a number that grows as the change shrinks."""
+        if _is_real(times, start, edge, stop) or (
+            edge in relaunched and _follows_launches(runs[start:edge], runs[edge:stop])
+        ):
+            return 0
+        low, high = sorted([median(times[start:edge]), median(times[edge:stop])])
+        return low / high
+
+    # Dropping one edge changes the levels beside its neighbours, so they go one by one.
+    while any(weaknesses := list(map(weakness, edges, edges[1:], edges[2:]))):
+        del edges[1 + weaknesses.index(max(weaknesses))]
+    steps = [_step(runs, *triple) for triple in zip(edges, edges[1:], edges[2:], strict=False)]
+    return steps, _unconfirmed(runs, edges[-2]) if runs else None
+
+
+def _changes_of_launches(runs: Sequence[RunSummary]) -> set[int]:
+    """None, if the launches keep changing by themselves, as with an autotuner or with sizes that follow the data."""
+    edges = [place for place, pair in enumerate(pairwise(runs), 1) if not launch_alike(pair)]
+    returns = Counter((runs[place].kernels, runs[place].grids) for place in ([0, *edges] if edges else ()))
+    keeps_returning = max(returns.values(), default=0) > 2
+    never_settles = len(runs) >= _RUNS_TO_SEE_A_HABIT and 2 * len(edges) > len(runs)
+    return set() if keeps_returning or never_settles else set(edges)
+
+
+def _follows_launches(before: Sequence[RunSummary], after: Sequence[RunSummary]) -> bool:
+    """With other launches, one run is enough, unless the earlier runs had such times too."""
+    old, new = [each.time_ns for each in before], median(each.time_ns for each in after)
+    is_familiar = len(old) >= FEWEST_RUNS and sorted(old)[len(old) // 10] <= new <= sorted(old)[-1 - len(old) // 10]
+    return not is_familiar and margin_between(before[-1:], after[:1]).is_passed_by(median(old), new)
+
+
+def _is_real(times: list[int], start: int, edge: int, stop: int) -> bool:
+    before, after = times[start:edge], times[edge:stop]
+    if abs(median(after) / median(before) - 1) < SMALL_CHANGE:
+        return False
+    short, long = sorted((before, after), key=len)
+    is_at_an_end = start == 0 if short is before else stop == len(times)
+    if len(short) == 1:
+        has_a_level = len(long) > 1 or len(times) == 2
+        return is_at_an_end and has_a_level and not min(long) / TWOFOLD < short[0] < max(long) * TWOFOLD
+    if len(short) < FEWEST_RUNS and not is_at_an_end:
+        return False
+    # Three quarters of the shorter level must lie beyond the noise, so that outliers cannot carry it.
+    level = median(long)
+    nearest = sorted(short, reverse=median(short) < level)[len(short) // 4]
+    is_beyond_noise = (nearest - level) * (median(short) - level) > 0 and abs(nearest / level - 1) >= noise_margin(
+        before, after
+    )
+    return is_beyond_noise or p_different(before, after) < _FALSE_ALARMS / len(times)
+
+
+def _unconfirmed(runs: Sequence[RunSummary], start: int) -> Step | None:
+    level, last = runs[start:-1], runs[-1]
+    if not level:
+        return None
+    stands_out = margin_between(level, [last]).is_passed_by(median(each.time_ns for each in level), last.time_ns)
+    return _step(runs, start, len(runs) - 1, len(runs)) if stands_out else None
+
+
+def _step(runs: Sequence[RunSummary], start: int, edge: int, stop: int) -> Step:
+    """It is explained by the two runs nearest to it that are typical of their levels."""
+    before, after = (round(median(each.time_ns for each in side)) for side in (runs[start:edge], runs[edge:stop]))
+
+    def typical(places: range, level: int) -> int:
+        return min(places, key=lambda place: max(abs(runs[place].time_ns - level), abs(after - before) / 4))
+
+    old, new = typical(range(edge - 1, start - 1, -1), before), typical(range(edge, stop), after)
+    return Step(edge, after / before, before, after, not launch_alike([runs[old], runs[new]]), (old, new))
