@@ -49,12 +49,13 @@ def test_kernels_explain_the_change_whatever_their_ids(tmp_path):
     ]
 
 
-def test_a_lost_kernel_is_no_speed_up_and_fails_only_in_new(tmp_path):
+def test_a_lost_kernel_is_no_speed_up(tmp_path):
     sound, lossy = run(tmp_path / "sound", "a b"), run(tmp_path / "lossy", "a ?b")
     forward, backward = compare(sound, lossy), compare(lossy, sound)
     (pair,) = forward.comparisons
     assert (pair.verdict, pair.ratio, pair.kernels) == ("inconclusive", None, [])
-    assert (forward.ok, backward.ok) == (False, True)
+    assert (forward.ok, backward.ok) == (False, False)
+    assert compare(write_rounds(tmp_path / "mixed", "a b z:1", "a ?b z:1"), sound).ok
     assert "missing (unrecorded) in BASE" in render(backward, "markdown")
 
 

@@ -1,12 +1,13 @@
 """The HTML report in a real Chromium."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 from builders import ROPE, write_rounds
 from playwright.sync_api import sync_playwright
 
-from tracepipe import analyze
+from tracepipe import analyze, history, render
 
 pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
 
@@ -27,8 +28,10 @@ def show(browser, tmp_path):
     for kind in ("console", "pageerror", "dialog"):
         page.on(kind, lambda what: trouble.append(what))
 
-    def open_report(traces):
-        analyze(traces, out=tmp_path / "out")
+    def open_report(result):
+        (tmp_path / "out").mkdir(exist_ok=True)
+        html = render(analyze(result) if isinstance(result, Path) else result, "html")
+        (tmp_path / "out/report.html").write_text(html)
         page.goto(url)
         return page
 
@@ -70,3 +73,17 @@ def test_markup_in_names_stays_text(show, tmp_path):
     page = show(write_rounds(tmp_path / name, [name, "b"], [f"?{name}", "b"]))
     assert page.locator("img").count() == 0
     assert page.inner_text("#benchmarks td.name a").strip() == name
+
+
+def test_a_history_has_a_plot_for_each_benchmark(show, tmp_path):
+    for run, (x, y) in enumerate([("a", "b")] * 3 + [("a c", "b"), ("a c", "?b")]):
+        write_rounds(tmp_path / f"runs/night{run}/steady", y, y)
+        write_rounds(tmp_path / f"runs/night{run}/grown", x, x)
+    label = "</script><img src=x>"
+    page = show(history([analyze(each, label=label + each.name) for each in sorted((tmp_path / "runs").iterdir())]))
+    assert [each.split()[0] for each in page.locator(".series h3").all_inner_texts()] == ["grown", "steady"]
+    assert [page.locator(f"path.{part}").count() for part in ("line", "step", "dot.bad")] == [2, 1, 1]
+    page.hover(".plot svg", position={"x": 2, "y": 20})
+    assert page.get_attribute(".plot", "data-run") == label + "night0"
+    page.fill("#filter", "STEAD")
+    assert page.locator(".series:visible").count() == 1

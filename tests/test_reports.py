@@ -11,7 +11,7 @@ from builders import LOST_KERNEL, ROPE, SAMPLES, event, events, tracepipe_comman
 from markdown_it import MarkdownIt
 from msgspec import structs
 
-from tracepipe import TracepipeError, analyze, compare, compare_variants, load_report, render
+from tracepipe import TracepipeError, analyze, compare, compare_variants, history, load_report, render
 from tracepipe.reports.formats import FILE_FORMATS
 from tracepipe.schemas import schemas
 
@@ -201,6 +201,7 @@ def test_real_output_fits_its_schema(rope):
         "report": rope,
         "comparison": comparison,
         "variants": compare_variants(rope, "variation"),
+        "history": history([SAMPLES / "attention_compiled", SAMPLES / "attention_after_flop_counter"]),
     }.items():
         schema = json.loads((SCHEMAS / f"{name}.schema.json").read_text())
         jsonschema.validate(json.loads(render(result, "json")), schema)

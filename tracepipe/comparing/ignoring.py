@@ -15,7 +15,9 @@ _NO_OVERLAP = 0.995
 
 def on_equal_terms(report: Report, patterns: Sequence[str], metric: Metric) -> Report:
     """Only what a comparison reads is brought up to date. A round that was not complete stays left out."""
-    ignored = ignoring([] if set(patterns) <= set(report.options.ignore) else patterns)
+    if set(patterns) <= set(report.options.ignore):
+        return structs.replace(report, benchmarks=[retimed(each, metric) for each in report.benchmarks])
+    ignored = ignoring(patterns)
     findings = [each for each in report.finding_list if not (each.kind == "extra" and all(map(ignored, each.kernels)))]
     benchmarks = [_without(each, ignored, metric) for each in report.benchmarks]
     return structs.replace(report, benchmarks=benchmarks, finding_list=findings)

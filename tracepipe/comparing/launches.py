@@ -1,14 +1,20 @@
 """What a benchmark launches in a round: its kernels, how often, and with which grids."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 from hashlib import blake2b
 from typing import NamedTuple
+
+from msgspec import msgpack
 
 from tracepipe.model import Benchmark, Kernel
 from tracepipe.names import stable_name
 
 _HOST_COPIES = ("Memcpy HtoD", "Memcpy DtoH")
+_CONVOLUTION = re.compile(r"cudnn|miopen|convolution|_(?:fprop|dgrad|wgrad)_", re.I)
+"""cuDNN and MIOpen pick a convolution's kernels by timing them, so the same code gets others from run to run."""
 
 
 class RunSummary(NamedTuple):
@@ -35,9 +41,11 @@ class Launches(NamedTuple):
 def summarize(benchmark: Benchmark) -> RunSummary:
     """Of a benchmark that has a time."""
     launches = launches_by_kernel(benchmark)
-    kernels = _digest(sorted((name, each.per_round) for name, each in launches.items()))
+    autotuned = {stable_name(each.name) for each in benchmark.kernels if _is_autotuned(each.name, *each.operators)}
+    fixed = sorted(item for item in launches.items() if item[0] not in autotuned)
+    kernels = _digest([(name, each.per_round) for name, each in fixed])
     has_grids = any(kernel.grids for kernel in benchmark.kernels)
-    grids = _digest(sorted((name, each.grids) for name, each in launches.items())) if has_grids else 0
+    grids = _digest([each.grids for _, each in fixed]) if has_grids else 0
     copies = [name for name in launches if name.startswith(_HOST_COPIES)]
     times = benchmark.kernel_times if copies else {}
     count = sum(launches[name].per_round or 0 for name in copies)
@@ -63,9 +71,13 @@ def _in_each_round(kernel: Kernel, rounds: int) -> Launches:
     """Counts and grids that depend on the data differ between runs of the same code, so they must not count."""
     if len(kernel.round_ns) != rounds or kernel.count % rounds:
         return Launches(None, ())
-    grids = tuple(sorted((grid, count // rounds) for grid, count in kernel.grids.items()))
-    is_steady = not any(count % rounds for count in kernel.grids.values())
-    return Launches(kernel.count // rounds, grids if is_steady else ())
+    grids = [(grid, count // rounds) for grid, count in kernel.grids.items() if count % rounds == 0]
+    return Launches(kernel.count // rounds, tuple(sorted(grids)) if len(grids) == len(kernel.grids) else ())
+
+
+@lru_cache(1 << 16)
+def _is_autotuned(*kernel_and_operators: str) -> bool:
+    return any(map(_CONVOLUTION.search, kernel_and_operators))
 
 
 def _together(first: Launches, second: Launches) -> Launches:
@@ -77,4 +89,4 @@ def _together(first: Launches, second: Launches) -> Launches:
 
 def _digest(value: object) -> int:
     """The same in every process, which `hash` is not."""
-    return int.from_bytes(blake2b(repr(value).encode(), digest_size=7).digest())
+    return int.from_bytes(blake2b(msgpack.encode(value), digest_size=7).digest())

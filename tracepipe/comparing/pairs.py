@@ -78,7 +78,7 @@ def _by_kind(before: Sample, after: Sample, whole: Pair, threshold: float | None
         _as_a_whole(*samples(old_runs[each.base.rounds[0].number], new_runs[each.new.rounds[0].number]), threshold)
         for each in partners
     ]
-    judged = [pair for each, pair in zip(partners, pairs, strict=True) if _speaks(each, pair)]
+    judged = [pair for each, pair in zip(partners, pairs, strict=True) if _speaks(each, pair, threshold)]
     # Work that NEW added to some of its steps is a kind of its own, and no change of the mix.
     has_added_work = any(not kind.is_phase for kind in new.kinds) and len(new.kinds) > len(partners)
     if not judged or (has_added_work and whole.verdict == "slower"):
@@ -98,10 +98,10 @@ def _by_kind(before: Sample, after: Sample, whole: Pair, threshold: float | None
     return result
 
 
-def _speaks(kinds: LikeKinds, pair: Pair) -> bool:
+def _speaks(kinds: LikeKinds, pair: Pair, threshold: float | None) -> bool:
     """A kind with too few rounds to test counts only if it is slower in all of them."""
     before, after = kinds.base.round_times(), kinds.new.round_times()
-    is_slower = pair.verdict == "slower" or min(after) > max(before) * (1 + (pair.threshold or 0))
+    is_slower = pair.verdict == "slower" or min(after) > max(before) * (1 + (threshold or SMALL_CHANGE))
     return min(len(before), len(after)) >= FEWEST_ROUNDS or is_slower
 
 

@@ -88,10 +88,7 @@ def _verdict(base: Sample, new: Sample, margin: Margin, p_value: float | None) -
             return "inconclusive", f"a change of {change} needs {FEWEST_ROUNDS} complete rounds a side to count"
         return "inconclusive", f"the rounds vary too much to confirm a change of {change}; record more rounds"
     if margin.basis != "threshold" and abs(after / (_time(base.runs[-1]) or 1) - 1) < SMALL_CHANGE:
-        return (
-            "inconclusive",
-            f"NEW is {change} from the runs of BASE, but so is the latest of those; more runs would settle it",
-        )
+        return "inconclusive", f"the latest run of BASE is {change} from the others too; more runs would settle it"
     grounds = {
         "threshold": f"and the threshold is {margin.least * 100:g}%",
         "launches": "and so did the kernels, their counts or their grids",
