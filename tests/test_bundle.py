@@ -121,7 +121,7 @@ def test_host_names_in_file_names_stay_out(tmp_path):
     (tmp_path / f"run/trace_host_{SECRET}_.ndjson").write_text('{"name": "a"}\n{"name": "b"}\n')
     analyze(tmp_path / "run", bundle=tmp_path / "t.zip")
     assert SECRET not in str(contents(tmp_path / "t.zip"))
-    assert [each.name for each in analyze(tmp_path / "t.zip").benchmarks] == ["worker_0", "worker_1"]
+    assert [each.name for each in analyze(tmp_path / "t.zip").benchmarks] == ["host-1799_41", "host-1799_42"]
 
 
 def test_traces_hold_allow_listed_fields_only(tmp_path):

@@ -20,7 +20,18 @@ LAYOUTS = {
     "one worker": ([f"x/host_41.170000000000{n}.pt.trace.json" for n in (0, 1)], {("x", None): [0, 1]}),
     "two workers": (
         [f"x/host_{n}.1700000000000.pt.trace.json" for n in (41, 42)],
-        {("x/host_41", None): [0], ("x/host_42", None): [0]},
+        {("x/host-4740_41", None): [0], ("x/host-4740_42", None): [0]},
+    ),
+    "versions": (["mm_v1.json", "mm_v2.json"], {("mm_v1", None): [0], ("mm_v2", None): [0]}),
+    "devices": (["trace_gpu0.json", "trace_gpu1.json"], {("trace", 0): [0], ("trace", 1): [0]}),
+    "counts of devices": (["n_gpu2.json", "n_gpu4.json"], {("n_gpu2", None): [0], ("n_gpu4", None): [0]}),
+    "SGLang": (
+        [f"1780000000.42-TP-{n}-DP-{n}-{stage}.trace.json" for n in (0, 1) for stage in ("DECODE", "EXTEND")],
+        {(stage, rank): [0] for rank in (0, 1) for stage in ("DECODE", "EXTEND")},
+    ),
+    "sizes of a job": (
+        ["llama_tp1_rank0.json", "llama_tp2_rank0.json", "llama_tp2_rank1.json"],
+        {("llama_tp1", 0): [0], ("llama_tp2", 0): [0], ("llama_tp2", 1): [0]},
     ),
 }
 

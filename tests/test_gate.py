@@ -76,11 +76,11 @@ def test_a_report_without_grids_has_no_other_grids(run):
 @pytest.mark.parametrize(
     ("base", "new", "expected"),
     [
-        ([100] * 5, [104.6], "slower"),
-        ([100] * 5, [104.3], "inconclusive"),
+        ([100] * 5, [105.1], "slower"),
+        ([100] * 5, [104.9], "inconclusive"),
         ([100] * 3, [105] * 3, "slower"),
         ([100, 108, 92, 104, 96], [115], "inconclusive"),
-        ([100, 108, 92, 104, 96], [106], "same"),
+        ([100, 108, 92, 104, 96], [103.9], "same"),
         ([100, 101, 99, 100.5, 99.5], [103, 104, 102, 103.5, 102.5], "slower"),
         ([100, 101, 99, 100.5], [103, 104, 102, 103.5], "inconclusive"),
         ([100] * 4 + [150] + [100] * 5, [105], "slower"),
@@ -88,6 +88,9 @@ def test_a_report_without_grids_has_no_other_grids(run):
         ([100, 100, 100, 115, 115], [115], "same"),
         ([100, 100, 100, "b:105"], ["b:105"], "same"),
         ([100] * 11 + [115], [115], "inconclusive"),
+        ([100, 100, 300, 100, 100], [200], "slower"),
+        ([100] * 3, [200, 200, 500], "slower"),
+        ([108] * 4 + [100] * 6, [115], "slower"),
     ],
     ids=[
         "beyond steady runs",
@@ -102,6 +105,9 @@ def test_a_report_without_grids_has_no_other_grids(run):
         "BASE became slower",
         "BASE just changed its kernel",
         "the last run of BASE agrees",
+        "one very bad night of five",
+        "NEW scatters",
+        "BASE became a little faster",
     ],
 )
 def test_several_runs(run, base, new, expected):
@@ -142,7 +148,7 @@ def test_copies_from_the_host_depend_on_the_machine(tmp_path, runs, copy, kernel
         ([100, 104, 108], [120, 121, 122], "inconclusive"),
         ([100], [1000], "slower"),
         ([100], [150], "inconclusive"),
-        ([100, 101], [100, 101], "same"),
+        ([100, 101], [100, 101], "inconclusive"),
         ([70, 85, 100, 115, 130], [70, 85, 100, 115, 130], "inconclusive"),
         ([70, 85, 100, 115, 130], [70, 85, 115, 120, 130], "inconclusive"),
     ],

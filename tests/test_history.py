@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 import pytest
 from builders import SAMPLES, tracepipe_command, write_rounds
+from msgspec.structs import replace
 
 from bench.change_points import CASES, ours, score
 from bench.gate import load_suites
@@ -49,6 +50,10 @@ def changes(result):
         ([100, 100, "b:105", 100, 100], [(2, 1.05), (3, 0.95)]),
         ([100, "b:103"] * 4, []),
         ([100] * 12 + [101.5] * 12, []),
+        ([100] + [180] * 5, [(1, 1.8)]),
+        ([130] + [100] * 5, []),
+        ([100] * 6 + [150, 190], [(6, 1.7)]),
+        ([100] * 4 + [160] + [100] * 4 + [300], [(9, 3)]),
         ([100, 101, 99, 100.5] * 3 + [102.5, 103.5, 101.6, 103] * 3, [(12, 1.02)]),
     ],
     ids=[
@@ -64,6 +69,10 @@ def changes(result):
         "another kernel for one run",
         "an autotuner wavers",
         "too small to count",
+        "slower from the second run on",
+        "a bad first night",
+        "two runs far out",
+        "tripled, after an old bad night",
         "small but lasting",
     ],
 )
@@ -109,9 +118,22 @@ def test_the_run_in_which_losses_began(nights):
     assert "began to lose b in night2, and did in 2 of 3 runs up to night4" in render(result, width=200)
 
 
-def test_another_mix_of_work_is_no_change(nights):
-    mostly_a, mostly_b = (["a@x"] * 3 + ["b:50@y"] * more for more in (1, 3))
-    assert changes(history(nights(*[mostly_a] * 3, *[mostly_b] * 3))) == []
+def test_another_mix_of_work_is_no_change_but_a_slower_rare_kind_is(nights):
+    mixes = [(3, 1, 50)] * 3 + [(1, 3, 50)] * 3 + [(3, 1, 90)] * 3
+    result = history(nights(*(["a@x"] * few + [f"a@x b:{time}@y"] * more for few, more, time in mixes)))
+    assert result.changes.select("kind", "run", "after_ns").rows() == [("most launches", 6, 100_000)]
+
+
+def test_copies_from_another_machine_are_no_change():
+    runs = [replace(each, recorded_at=None) for each in load_suites()[1]]
+    assert history(runs[::-1]).ok
+
+
+def test_a_benchmark_that_vanished_is_a_warning(nights):
+    folder = nights(100, 100, 100)
+    for night in range(3):
+        write_rounds(folder / f"night{night}/{'y' if night < 2 else 'z'}", "a")
+    assert "1 missing from the last run" in render(history(folder), width=200)
 
 
 def test_runs_are_ordered_by_when_they_were_recorded(nights):
@@ -165,6 +187,8 @@ def test_what_one_run_ignored_all_ignore(nights):
         ([100, 100, 120, 120], [], 0),
         ([100, 100, 120, 120], ["--fail-on=error"], 1),
         ([100, 100, 120, 120, 120], ["--fail-on=error", "--recent=2"], 0),
+        ([100] * 5 + [150] * 3 + [100], ["--fail-on=error"], 0),
+        ([100] * 20 + [round(100 * 1.03**run, 1) for run in range(20)], ["--fail-on=error"], 1),
         ([120, 120, 100, 100], ["--fail-on=error"], 0),
         ([100, 100, "b:120", 100], ["--fail-on=error"], 0),
     ],

@@ -1,8 +1,10 @@
 """Files as users really save them, archives, and the limits."""
 
+import bz2
 import gzip
 import io
 import json
+import lzma
 import shutil
 import sys
 import tarfile
@@ -27,6 +29,8 @@ SAVINGS = {
     "no last line end": bytes.rstrip,
     "gzip": gzip.compress,
     "zstd": zstd.compress,
+    "xz": lzma.compress,
+    "bzip2": bz2.compress,
 }
 
 
@@ -76,7 +80,7 @@ def test_an_unreadable_round_is_never_a_loss_by_the_profiler(tmp_path, change):
     assert report.finding_list[0].message.startswith("round_1.json")
 
 
-@pytest.mark.parametrize("kind", ["zip", "gztar"])
+@pytest.mark.parametrize("kind", ["zip", "gztar", "xztar", "bztar"])
 def test_an_archive_is_read_as_its_folder(tmp_path, kind):
     report, plain = analyze(shutil.make_archive(tmp_path / "artifact", kind, ROPE)), analyze(ROPE)
     assert (report.benchmarks, report.finding_list) == (plain.benchmarks, plain.finding_list)

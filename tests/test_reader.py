@@ -20,7 +20,7 @@ LAYOUTS = [{}, {"indent": 2}, {"indent": "\t", "sort_keys": True}, {"separators"
 @pytest.fixture(autouse=True)
 def small_head(monkeypatch):
     """Or the traces here would be read in one go."""
-    monkeypatch.setattr(pieces, "_HEAD_BYTES", 64)
+    monkeypatch.setattr(pieces, "_HEAD_BYTES", 96)
     monkeypatch.setattr(pieces, "_LAST_EVENTS_BYTES", 200)
 
 

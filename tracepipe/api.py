@@ -10,7 +10,8 @@ from tracepipe.errors import NoTraceError, TracepipeError
 from tracepipe.files.archives import scratch_folder
 from tracepipe.files.discovery import discover
 from tracepipe.model import Report
-from tracepipe.options import ListingOptions, Metric, Options, ignoring
+from tracepipe.options import ListingOptions, Metric, Options
+from tracepipe.privacy.mask import masked
 from tracepipe.saved import is_saved_report, load_report, read_report, saved_reports
 
 if TYPE_CHECKING:
@@ -72,8 +73,8 @@ def events(paths: Path | Iterable[Path], **reading: Unpack[Reading]) -> "pl.Data
         from tracepipe.event_frame import events_frame
 
         verdicts = [each.verdict for each in result.provenances]
-        listings = [(each.benchmark, each.listing) for each in verdicts if each.listing]
-        return events_frame(listings, ignoring(result.options.ignore))
+        named = zip(result.report.benchmarks, verdicts, strict=True)
+        return events_frame([(benchmark, verdict.listing) for benchmark, verdict in named if verdict.listing])
 
 
 def compare(base: Runs, new: Runs, *, threshold: Threshold = None, **reading: Unpack[Reading]) -> "Comparison":
@@ -132,15 +133,15 @@ def _sides(sides: list[Runs], reading: Reading) -> list[list[Report]]:
 def _reports(run: str | Report, reading: Reading) -> list[Report]:
     """A folder without traces may hold the saved reports of several runs."""
     if isinstance(run, Report):
-        return [run]
+        return [masked(run)]
     if is_saved_report(run):
-        return [load_report(run)]
+        return [masked(load_report(run))]
     try:
         return [analyze(run, **reading)]
     except NoTraceError:
         with ExitStack() as cleanup:
             if saved := saved_reports(discover([run], scratch_folder(cleanup)).sources):
-                return list(map(read_report, saved))
+                return [masked(read_report(each)) for each in saved]
         raise
 
 

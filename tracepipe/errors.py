@@ -1,8 +1,13 @@
 """The failures that users can cause and mend."""
 
+from tracepipe.urls import without_secrets
+
 
 class TracepipeError(Exception):
     """A request that cannot be carried out. The message is one line, meant for the user."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(without_secrets(message))
 
 
 class UnreadableError(TracepipeError):

@@ -7,14 +7,13 @@ import polars as pl
 
 from tracepipe.model import Benchmark
 from tracepipe.observing.listing import Listing
-from tracepipe.options import Ignored
 from tracepipe.traces.markers import OUTSIDE
 from tracepipe.traces.table import NO_OPERATOR, Role
 
 _CATEGORIES = {Role.KERNEL: "kernel", Role.COPY: "copy", Role.FILL: "fill"}
 
 
-def events_frame(listings: Sequence[tuple[Benchmark, Listing]], ignored: Ignored) -> pl.DataFrame:
+def events_frame(listings: Sequence[tuple[Benchmark, Listing]]) -> pl.DataFrame:
     """All benchmarks' columns are joined first, as a frame for each would take longer than the analysis."""
     sites = [site for _, each in listings for site in each.sites]
     first_sites = np.cumsum([0, *(len(each.sites) for _, each in listings)]).tolist()
@@ -31,7 +30,9 @@ def events_frame(listings: Sequence[tuple[Benchmark, Listing]], ignored: Ignored
         for name in ("untimed", "set_apart", "spilled")
     }
     is_outside = np.concatenate([each.round == OUTSIDE for _, each in listings])
-    is_ignored = np.array([ignored(each.name) for each in sites], bool)[site]
+    is_ignored = np.array(
+        [site.name in benchmark.ignored for benchmark, each in listings for site in each.sites], bool
+    )[site]
     states = np.select([flags["set_apart"], is_outside, flags["spilled"], is_ignored], [1, 2, 3, 4], 0)
     described = pl.DataFrame(
         [(each.name, _CATEGORIES.get(each.role), each.device_id, each.stream_id, each.grid or None) for each in sites],

@@ -184,7 +184,8 @@ class Benchmark(Struct, kw_only=True):
 
     If each round is one list of launches `repeats` times over, `repeat_ns` is the time of one. `operators` is like
     `kernels`, with the time grouped by the host operator that launched it. `elapsed_ns` is how long one call took
-    without the profiler, if the recorder measured that.
+    without the profiler, if the recorder measured that. `ignored` has the time a round that `--ignore` left out of
+    each kernel.
     """
 
     name: str
@@ -198,6 +199,7 @@ class Benchmark(Struct, kw_only=True):
     repeats: int | None = None
     repeat_ns: int | None = None
     cut: Cut | None = None
+    ignored: dict[str, int] = {}
     estimate_ns: int | None = None
     doubt: Doubt | None = None
     published_ns: int | None = None

@@ -10,8 +10,8 @@ import msgspec
 import orjson
 
 from tracepipe.errors import TracepipeError, UnreadableError
-from tracepipe.files.discovery import single_file
-from tracepipe.files.source import Source, chunks, read_text
+from tracepipe.files.discovery import base_name, single_file
+from tracepipe.files.source import COMPRESSION_SUFFIX, Source, head_of, read_text
 from tracepipe.metrics import set_times
 from tracepipe.model import Benchmark, KindOfWork, Report
 from tracepipe.names import natural_order
@@ -21,7 +21,7 @@ _REPORT_START = re.compile(
     rb'[^{]{0,16}\{\s*"(?:schema_version"\s*:\s*\d+\s*,\s*"(?:recorded_at|inputs|benchmarks)"'
     rb'|benchmarks"\s*:\s*\[\s*\{\s*"(?:cut|environment)")'  # with its keys sorted
 )
-_JSON_NAME = re.compile(r"\.json(\.gz|\.zstd?)?$", re.I)
+_JSON_NAME = re.compile(rf"\.json(?:{COMPRESSION_SUFFIX})?$", re.I)
 
 
 def load_report(path: str | os.PathLike[str]) -> Report:
@@ -73,7 +73,7 @@ def _kinds_by_kernels(benchmark: Benchmark) -> list[KindOfWork]:
 
 def is_saved_report(path: str) -> bool:
     """Whether a path that may also be a folder, an archive or a trace is meant as a report."""
-    if os.path.isdir(path) or not (_JSON_NAME.search(path) or os.path.isfile(path)):
+    if os.path.isdir(path) or not (_JSON_NAME.search(base_name(path)) or os.path.isfile(path)):
         return False
     head = _head(single_file(path))
     return b"{" in head[:16] and bool(_REPORT_KEY.search(head)) and b'"traceEvents"' not in head
@@ -97,6 +97,6 @@ def starts_like_a_report(head: bytes) -> bool:
 
 def _head(source: Source) -> bytes:
     try:
-        return next(chunks(source, size=1 << 12), b"")
+        return head_of(source, 1 << 12)
     except UnreadableError:
         return b""

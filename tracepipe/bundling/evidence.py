@@ -38,8 +38,10 @@ def write_exhibit(exhibit: Exhibit, options: Options) -> None:
     batch = Batch(options)
     batch.read(exhibit.provenance.job)
     observed = batch.observe()
-    wanted = exhibit.benchmark.rank, exhibit.provenance.verdict.label
-    member, subject, _ = next(each for each in observed.subjects if (each[0].rank, each[0].label) == wanted)
+    wanted = exhibit.provenance.verdict.stem, exhibit.benchmark.rank, exhibit.provenance.verdict.label
+    member, subject, _ = next(
+        each for each in observed.subjects if (each[0].stem, each[0].rank, each[0].label) == wanted
+    )
     shown = {
         index: number
         for index, number in enumerate(member.numbers)
@@ -53,7 +55,7 @@ def write_exhibit(exhibit: Exhibit, options: Options) -> None:
         lines = msgspec.json.Encoder().encode_lines(_launches(log, shown))
         (exhibit.folder / LAUNCH_LOG_NAME).write_bytes(lines)
     selection = Selection(
-        ignore=options.ignore,
+        ignore=tuple(dict.fromkeys([*options.ignore, *subject.profile.bundled_ignore])),
         carried=tuple(exhibit.carried),
         heads={number: head for number, head in exhibit.provenance.verdict.heads.items() if number in exhibit.rounds},
         is_expected=bool(log and log.is_expected),

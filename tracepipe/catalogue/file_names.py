@@ -8,14 +8,23 @@ from itertools import islice, pairwise
 
 from msgspec import Struct
 
+from tracepipe.files.source import COMPRESSION_SUFFIX
+
 _START = r"(?:^|[-_. ])"
 _END = r"(?=$|[-_. ])"
 _SUFFIX = re.compile(
-    r"(?P<tensorboard>\.pt\.trace)?(?:\.trace)?(?:(?P<json>\.json)|\.[a-z]{2,6})?(?:\.gz|\.zstd?)?(?P<tmp>\.tmp)?$",
+    r"(?P<tensorboard>\.pt\.trace)?(?:\.trace)?(?:(?P<json>\.json)|\.[a-z]{2,6})?"
+    rf"(?:{COMPRESSION_SUFFIX})?(?P<tmp>\.tmp)?$",
     re.I,
 )
 _ROUND = re.compile(_START + r"(?:round|iter|iteration|step|rep)[-_ ]?([0-9]{1,18})" + _END, re.I)
-_RANK = re.compile(_START + r"rank[-_]?([0-9]{1,9})" + _END, re.I)
+_RANK = re.compile(_START + r"(?:rank[-_]?|(?-i:TP-))([0-9]{1,9})" + _END, re.I)
+"""SGLang calls a rank TP-N."""
+PARALLEL_TOKEN = re.compile(_START + r"(?:tp|dp|pp|ep|cp|dcp|gpu|device|cuda)[-_]?[0-9]{1,5}" + _END, re.I)
+"""Says where in a parallel job a process ran, or else how large the job was."""
+DEVICE_WORD = re.compile(_START + r"(?:gpu|device|cuda)$", re.I)
+VARIANT_WORD = re.compile(_START + r"(?:v|ver|version|tp|dp|pp|ep|cp|bs|batch|size|layers?|stage)$", re.I)
+"""A number after one of these is never a round."""
 _EPOCH_TIME = r"(?:1[5-9]|2[0-4])[0-9]{11,17}|1[5-9][0-9]{8}(?:\.[0-9]+)?"
 _CALENDAR_TIME = r"20[0-9]{2}(?:[-_]?[0-9]{2}){2}[-_T ]?[0-9]{2}(?:[-_:]?[0-9]{2}){2}"
 _TIMESTAMP = re.compile(f"{_START}({_EPOCH_TIME}|{_CALENDAR_TIME}){_END}")

@@ -1,6 +1,8 @@
 """A series, once read, as one benchmark for each rank and label, with its rounds numbered."""
 
 from collections import defaultdict
+from collections.abc import Container
+from itertools import pairwise
 
 from msgspec import Struct
 
@@ -20,36 +22,53 @@ class ReadFile(Struct, eq=False, gc=False):
     content: FileRounds
 
     @property
+    def start_ns(self) -> int:
+        return self.trace.metadata.clock_origin_ns + self.content.first_start
+
+    @property
+    def end_ns(self) -> int:
+        """When its last launch began."""
+        return self.trace.metadata.clock_origin_ns + self.content.last_start
+
+    @property
     def recorded_ns(self) -> int | None:
         """The Unix time at which the recording ended, unless the trace's clock counts from something else."""
-        time = self.trace.metadata.clock_origin_ns + self.content.last_start
-        return time if time in _PLAUSIBLE_UNIX_NS else None
+        return self.end_ns if self.end_ns in _PLAUSIBLE_UNIX_NS else None
 
 
 class Member(Struct):
     """`rounds` are indexes in the batch. The lists `numbers`, `phases` and `origins` have an item for each.
 
     Where labels share files, the one that `is_first` reports what belongs to no round. Unless `has_stated_numbers`,
-    the rounds were simply counted.
+    the rounds were simply counted. `earlier_run` has the files that another run left among them, which play no part.
     """
 
     series: Series
+    stem: str
     rank: int | None
     label: str
     is_first: bool
     files: list[ReadFile]
-    temporary: list[RoundFile]
     rounds: list[int]
     numbers: list[int]
     phases: list[str]
     origins: list[ReadFile]
     has_file_numbers: bool
     has_stated_numbers: bool
+    temporary: list[RoundFile] = []
+    earlier_run: list[ReadFile] = []
 
 
-def is_round(file: RoundFile, trace: Trace) -> bool:
-    """JSON that is no trace is skipped, but a file named like a round that cannot be read is a damaged round."""
-    return trace.is_trace or (file.certain and bool(trace.damage))
+def why_no_round(file: RoundFile, trace: Trace, numbers_of_traces: Container[int | None] | None) -> str | None:
+    """None if the file counts as a round, though it may be a damaged one.
+
+    `numbers_of_traces` are those of the files of its series that are traces, or None if no file is.
+    """
+    if trace.is_trace:
+        return None
+    if trace.other_content and (numbers_of_traces is None or file.number is None or file.number in numbers_of_traces):
+        return trace.other_content
+    return None if file.certain else trace.other_content or trace.damage[0].problem
 
 
 def members_of(series: Series, files: list[ReadFile]) -> list[Member]:
@@ -66,27 +85,62 @@ def members_of(series: Series, files: list[ReadFile]) -> list[Member]:
     # With several ranks among them, bare numbers such as trace_0 and trace_1 were the ranks, unless each file has all.
     has_numbers = not (series.bare_numbers and len(ranks) > 1) or len(files) > len(series.files)
     members: list[Member] = []
-    for rank, own in by_rank.items():
-        for index, (label, rounds) in enumerate(_by_label(own).items()):
-            origins = [read for read, _, _ in rounds]
-            by_file = [read.file.number if has_numbers else None for read in origins]
-            numbers = _usable(by_file) or _usable([mark.number for _, _, mark in rounds])
-            member = Member(
-                series=series,
-                rank=rank,
-                label=label,
-                is_first=index == 0,
-                files=own if index == 0 else list(dict.fromkeys(origins)),
-                temporary=[] if members else temporary,
-                rounds=[round_ for _, round_, _ in rounds],
-                numbers=numbers or list(range(len(rounds))),
-                phases=[mark.phase for _, _, mark in rounds],
-                origins=origins,
-                has_file_numbers=has_numbers,
-                has_stated_numbers=numbers is not None,
-            )
-            members.append(member)
+    for rank, all_own in by_rank.items():
+        own, earlier = _last_run(all_own) if has_numbers and not series.selection else (all_own, [])
+        labelled = _members_by_label(series, series.stem, rank, own, has_numbers)
+        labelled[0].earlier_run = earlier
+        members += labelled
+    if members:
+        members[0].temporary = temporary
     return members
+
+
+def file_by_file(members: list[Member]) -> list[Member]:
+    """The members of one series and rank, if each of their files is a benchmark and its bare number no round."""
+    first = members[0]
+    files = sorted([*first.files, *first.earlier_run], key=lambda read: read.file.number or 0)
+    return [
+        each for read in files for each in _members_by_label(first.series, read.file.stem, first.rank, [read], False)
+    ]
+
+
+def _members_by_label(
+    series: Series, stem: str, rank: int | None, files: list[ReadFile], has_numbers: bool
+) -> list[Member]:
+    members = []
+    for index, (label, rounds) in enumerate(_by_label(files).items()):
+        origins = [read for read, _, _ in rounds]
+        by_file = [read.file.number if has_numbers else None for read in origins]
+        numbers = _usable(by_file) or _usable([mark.number for _, _, mark in rounds])
+        member = Member(
+            series=series,
+            stem=stem,
+            rank=rank,
+            label=label,
+            is_first=index == 0,
+            files=files if index == 0 else list(dict.fromkeys(origins)),
+            rounds=[round_ for _, round_, _ in rounds],
+            numbers=numbers or list(range(len(rounds))),
+            phases=[mark.phase for _, _, mark in rounds],
+            origins=origins,
+            has_file_numbers=has_numbers,
+            has_stated_numbers=numbers is not None,
+        )
+        members.append(member)
+    return members
+
+
+def _last_run(files: list[ReadFile]) -> tuple[list[ReadFile], list[ReadFile]]:
+    """A shorter run that was written over a longer one leaves the other's last files, which their clocks give away.
+
+    Returns the files of the last run, and those that were all recorded before its first began.
+    """
+    timed = [index for index, read in enumerate(files) if read.file.number is not None and read.content.last_start]
+    for before, after in pairwise(timed):
+        if files[after].start_ns < files[before].end_ns:
+            is_earlier = all(files[index].end_ns < files[timed[0]].start_ns for index in timed if index >= after)
+            return (files[:after], files[after:]) if is_earlier else (files, [])
+    return files, []
 
 
 def _by_label(files: list[ReadFile]) -> dict[str, list[tuple[ReadFile, int, Mark]]]:

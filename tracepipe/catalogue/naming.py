@@ -3,35 +3,66 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from typing import NamedTuple
 
+from tracepipe.catalogue.file_names import PARALLEL_TOKEN
 from tracepipe.catalogue.series import Series
 
-DEFAULT_WORKER = re.compile(r".+_[0-9]+(?=$|\.)")
-"""torch's `<host>_<pid>`, which differs in every run."""
+_HOST_AND_PID = re.compile(r".+_[0-9]+(?=$|\.)")
+"""torch's default name for a worker, which differs in every run."""
 
 
-def benchmark_names(members: Sequence[tuple[Series, int | None]], label: str) -> list[str]:
-    """A name for each series and rank. No two of one rank are the same."""
-    neighbours: dict[str, list[tuple[Series, int | None]]] = defaultdict(list)
-    for series, rank in members:
-        neighbours[series.folder].append((series, rank))
+class Unnamed(NamedTuple):
+    """A benchmark on one rank. `stem` is that of its series, unless each of the series' files is a benchmark."""
+
+    series: Series
+    stem: str
+    rank: int | None
+
+
+def benchmark_names(benchmarks: Sequence[Unnamed], label: str) -> list[str]:
+    """A name for each. No two of one rank are the same."""
+    neighbours, stems = defaultdict(list), _stems_less_places(benchmarks)
+    for each in benchmarks:
+        neighbours[each.series.folder].append(each)
     shared = {folder for folder, group in neighbours.items() if _are_workers_of_one_run(group)}
 
     names, uses = [], Counter[tuple[str, int | None]]()
-    for series, rank in members:
+    for (series, _, rank), stem in zip(benchmarks, stems, strict=True):
         if manifest := series.manifest:
             parts = [series.folder.rpartition("/")[0], manifest.name + f" (run {manifest.run})" * (manifest.run > 1)]
         else:
-            parts = [series.folder, "" if series.folder in shared else series.stem]
+            parts = [series.folder, "" if series.folder in shared else stem]
         name = "/".join(filter(None, parts)) or label
         uses[name, rank] += 1
         names.append(name if uses[name, rank] == 1 else f"{name} ({uses[name, rank]})")
     return names
 
 
-def _are_workers_of_one_run(group: list[tuple[Series, int | None]]) -> bool:
+def _stems_less_places(benchmarks: Sequence[Unnamed]) -> list[str]:
+    """vLLM and SGLang put a rank's place into its file name, as in `dp0_tp1`.
+
+    Such tokens are dropped where that leaves one file for each rank. In `llama_tp1` and `llama_tp2` they are sizes.
+    """
+    shorter = [PARALLEL_TOKEN.sub("", each.stem).strip("-_. ") for each in benchmarks]
+    ranks = defaultdict(list)
+    for each, stem in zip(benchmarks, shorter, strict=True):
+        ranks[each.series.folder, stem].append(each)
+    merged = {key for key, group in ranks.items() if _have_own_ranks(group) and len({each.stem for each in group}) > 1}
+    return [
+        stem if (each.series.folder, stem) in merged else each.stem
+        for each, stem in zip(benchmarks, shorter, strict=True)
+    ]
+
+
+def _have_own_ranks(group: list[Unnamed]) -> bool:
+    ranks = {each.rank for each in group}
+    return None not in ranks and len(ranks) == len(group)
+
+
+def _are_workers_of_one_run(group: list[Unnamed]) -> bool:
+    are_workers = all(each.series.is_worker for each in group)
     if len(group) == 1:
-        return group[0][0].is_worker and (group[0][1] is not None or bool(DEFAULT_WORKER.fullmatch(group[0][0].stem)))
-    ranks = {rank for _, rank in group}
-    has_own_stems = len({series.stem for series, _ in group}) > 1 and all(series.rank is None for series, _ in group)
-    return None not in ranks and len(ranks) == len(group) and (has_own_stems or all(s.is_worker for s, _ in group))
+        return are_workers and (group[0].rank is not None or bool(_HOST_AND_PID.fullmatch(group[0].stem)))
+    has_own_stems = len({each.stem for each in group}) > 1 and all(each.series.rank is None for each in group)
+    return _have_own_ranks(group) and (has_own_stems or are_workers)

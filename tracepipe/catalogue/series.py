@@ -7,22 +7,33 @@ from operator import attrgetter
 import msgspec
 from msgspec import Struct
 
-from tracepipe.catalogue.file_names import FileName, count_rounds, parse_folder, parse_name, trailing_number
+from tracepipe.catalogue.copies import without_copies
+from tracepipe.catalogue.file_names import (
+    DEVICE_WORD,
+    VARIANT_WORD,
+    FileName,
+    count_rounds,
+    parse_folder,
+    parse_name,
+    trailing_number,
+)
 from tracepipe.catalogue.sniffing import Content, sniff
 from tracepipe.errors import TracepipeError, UnreadableError
+from tracepipe.files.archives import ARCHIVE_NAME
 from tracepipe.files.discovery import Inputs
-from tracepipe.files.source import Source, read_text
+from tracepipe.files.source import COMPRESSION_SUFFIX, Source, read_text
 from tracepipe.manifest import Manifest, Selection
 from tracepipe.model import Finding, SkippedFile
 
-_COMPRESSION = re.compile(r"\.(gz|zstd?)$")
-_LOG_NAME = re.compile(r"\.(log|dot|jsonl|ndjson)(\.gz|\.zstd?)?$", re.I)
+_LOG_NAME = re.compile(rf"\.(log|dot|jsonl|ndjson)(?:{COMPRESSION_SUFFIX})?$", re.I)
+_UNREAD_PACKING = re.compile(r"\.(?:zip|7z|rar|lz4|lzma|lz|br|z|sz|gpg|enc)$", re.I)
 
 
 class RoundFile(Struct, gc=False):
     """A file that may be a trace. If `certain`, its name says so, and failing to read it is a finding."""
 
     source: Source
+    stem: str
     number: int | None
     timestamp: str
     certain: bool
@@ -56,7 +67,10 @@ class Series(Struct):
 
 
 class Catalogue(Struct):
-    """`unreadable` holds the logs and manifests that could not be opened, and whose loss must not pass in silence."""
+    """`unreadable` holds the logs and manifests that could not be opened, and whose loss must not pass in silence.
+
+    `dead_links` are named like logs. Tools leave such links behind, so they may never have been a benchmark's.
+    """
 
     label: str
     series: list[Series]
@@ -64,13 +78,18 @@ class Catalogue(Struct):
     results: list[Source]
     skipped: list[SkippedFile]
     unreadable: list[SkippedFile]
+    dead_links: list[SkippedFile] = []
 
 
 def build_catalogue(inputs: Inputs) -> Catalogue:
-    catalogue = Catalogue(inputs.label, [], [], [], list(inputs.skipped), [])
+    sources, copies = without_copies(inputs.sources)
+    catalogue = Catalogue(inputs.label, [], [], [], [*inputs.skipped, *copies], [])
+    for each in inputs.closed:
+        holds_rounds = ARCHIVE_NAME.search(each.path) or parse_folder(each.path)[0] != each.path
+        (catalogue.unreadable if holds_rounds else catalogue.skipped).append(each)
     folders: dict[str, list[tuple[Source, FileName]]] = defaultdict(list)
     manifests: dict[str, Manifest] = {}
-    for source in sorted(inputs.sources, key=attrgetter("path")):
+    for source in sorted(sources, key=attrgetter("path")):
         folder, _, file_name = source.path.rpartition("/")
         name = parse_name(file_name)
         content = Content.TRACE if name.is_round else _content(source, name, catalogue)
@@ -87,7 +106,7 @@ def build_catalogue(inputs: Inputs) -> Catalogue:
     for folder, files in folders.items():
         _add_folder(found, folder, files, manifests.pop(folder, None))
     for series in found.values():
-        _put_in_order(series, catalogue.skipped)
+        series.files.sort(key=lambda file: (file.number or 0, len(file.timestamp), file.timestamp))
     catalogue.series = list(found.values())
     _keep_sizes_in_names(catalogue.series)
     for folder, manifest in manifests.items():  # a recording that wrote no round
@@ -97,13 +116,21 @@ def build_catalogue(inputs: Inputs) -> Catalogue:
 
 
 def _content(source: Source, name: FileName, catalogue: Catalogue) -> Content | None:
+    unpacked = _UNREAD_PACKING.sub("", source.path)
+    if unpacked != source.path and (_LOG_NAME.search(unpacked) or parse_name(unpacked.rpartition("/")[2]).is_round):
+        reason = "it is packed in a way that is not read; unpack it, or use gzip, zstd, xz or bzip2"
+        catalogue.unreadable.append(SkippedFile(source.path, reason))
+        return None
     try:
         content = sniff(source, name.is_json)
     except UnreadableError as error:
-        if name.is_json:
+        if name.is_json and not source.is_dead_link:
             return Content.TRACE
-        is_log = _LOG_NAME.search(source.path)
-        (catalogue.unreadable if is_log else catalogue.skipped).append(SkippedFile(source.path, str(error)))
+        file = SkippedFile(source.path, str(error))
+        if not _LOG_NAME.search(source.path):
+            catalogue.skipped.append(file)
+        else:
+            (catalogue.dead_links if source.is_dead_link else catalogue.unreadable).append(file)
         return None
     if isinstance(content, str):
         catalogue.skipped.append(SkippedFile(source.path, content))
@@ -124,30 +151,48 @@ def _add_folder(
 ) -> None:
     folder, folder_rank, folder_round = parse_folder(directory)
     bare_rounds = _bare_rounds([name for _, name in files if not name.is_round]) if folder_round is None else {}
+    devices = _device_numbers({name.stem for _, name in files}) if folder_rank is None else {}
     for source, name in files:
         stem, number = name.stem, folder_round if name.round is None else name.round
-        if is_bare := name.stem in bare_rounds and not name.is_round:
+        rank, is_bare = folder_rank if name.rank is None else name.rank, False
+        if name.stem in devices and rank is None:
+            stem, rank = devices[name.stem]
+        elif is_bare := name.stem in bare_rounds and not name.is_round:
             stem, number = bare_rounds[name.stem]
-        rank = folder_rank if name.rank is None else name.rank
         key = folder, stem, rank, name.is_tensorboard
         if (series := found.get(key)) is None:
             series = found[key] = Series(directory, folder, stem, rank, name.is_tensorboard, [], is_bare, manifest)
         certain = number is not None or name.is_tensorboard or "trace" in stem.lower()
-        series.files.append(RoundFile(source, number, name.timestamp, certain, name.is_temporary))
+        series.files.append(RoundFile(source, name.stem, number, name.timestamp, certain, name.is_temporary))
 
 
 def _bare_rounds(names: list[FileName]) -> dict[str, tuple[str, int]]:
-    """The stems whose trailing number is a round, each split in two."""
-    families: dict[str, dict[str, tuple[str, int]]] = defaultdict(dict)
-    for name in names:
-        if split := trailing_number(name.stem):
-            families[split[0]][name.stem] = split
+    """The stems whose trailing number may be a round, each split in two. Their content has the last word."""
     return {
         stem: split
-        for family in families.values()
-        if count_rounds(number for _, number in family.values())
-        for stem, split in family.items()
+        for start, alike in _by_start({name.stem for name in names}).items()
+        if count_rounds(number for _, number in alike.values()) and not VARIANT_WORD.search(start)
+        for stem, split in alike.items()
     }
+
+
+def _device_numbers(stems: set[str]) -> dict[str, tuple[str, int]]:
+    """`trace_gpu0` and `trace_gpu1` are ranks of `trace`. Without a GPU 0, the numbers may count GPUs."""
+    return {
+        stem: (DEVICE_WORD.sub("", start), number)
+        for start, alike in _by_start(stems).items()
+        if DEVICE_WORD.search(start) and len(alike) > 1 and any(number == 0 for _, number in alike.values())
+        for stem, (_, number) in alike.items()
+    }
+
+
+def _by_start(stems: set[str]) -> dict[str, dict[str, tuple[str, int]]]:
+    """The stems that end in a number, each split in two, by what comes before the number."""
+    groups: dict[str, dict[str, tuple[str, int]]] = defaultdict(dict)
+    for stem in stems:
+        if split := trailing_number(stem):
+            groups[split[0]][stem] = split
+    return groups
 
 
 def _keep_sizes_in_names(all_series: list[Series]) -> None:
@@ -160,13 +205,3 @@ def _keep_sizes_in_names(all_series: list[Series]) -> None:
         if len(group) > 1 and all(each.rank and each.rank > 1 and each.rank.bit_count() == 1 for each in group):
             for each in group:
                 each.stem, each.rank = "_".join(filter(None, [each.stem, f"rank{each.rank}"])), None
-
-
-def _put_in_order(series: Series, skipped: list[SkippedFile]) -> None:
-    """Sorts by number and time, and drops the compressed twins that `gzip -k` leaves."""
-    if not all(file.source.path.endswith(".json") for file in series.files):
-        paths = {file.source.path for file in series.files}
-        twins = {path for path in paths if (plain := _COMPRESSION.sub("", path)) != path and plain in paths}
-        skipped += [SkippedFile(path, "the uncompressed file beside it is read instead") for path in twins]
-        series.files = [file for file in series.files if file.source.path not in twins]
-    series.files.sort(key=lambda file: (file.number or 0, len(file.timestamp), file.timestamp))

@@ -4,10 +4,9 @@ import codecs
 import re
 from enum import Enum, auto
 
-from tracepipe.errors import UnreadableError
-from tracepipe.files.archives import ARCHIVE_SUFFIXES
+from tracepipe.files.archives import ARCHIVE_NAME
 from tracepipe.files.foreign import foreign_format
-from tracepipe.files.source import Source, chunks
+from tracepipe.files.source import Source, head_of
 from tracepipe.saved import starts_like_a_report
 
 _HEAD_BYTES = 1 << 14
@@ -29,11 +28,11 @@ class Content(Enum):
 def sniff(source: Source, is_json: bool) -> Content | str:
     """The kind, or why the file is of no use. Raises UnreadableError."""
     path = source.path.lower()
-    if path.endswith(ARCHIVE_SUFFIXES):
+    if ARCHIVE_NAME.search(path):
         return "an archive; give it as a PATH of its own to read it"
     if _NEVER_READ.search(path):
         return "neither a trace nor a log"
-    head = _head(source).removeprefix(codecs.BOM_UTF8)
+    head = head_of(source, _HEAD_BYTES).removeprefix(codecs.BOM_UTF8)
     if reason := foreign_format(head, path):
         return reason
     if b"".join(head.split()) == b"[]":
@@ -50,15 +49,3 @@ def sniff(source: Source, is_json: bool) -> Content | str:
     if is_json and not _JSON_LINE.match(head):
         return Content.TRACE  # its events may start further in; the reader will tell
     return "a binary file" if b"\0" in head[:256] else Content.TEXT
-
-
-def _head(source: Source) -> bytes:
-    head = b""
-    try:
-        for chunk in chunks(source, size=_HEAD_BYTES):
-            if len(head := head + chunk) >= _HEAD_BYTES:
-                break
-    except UnreadableError:
-        if not head:
-            raise
-    return head

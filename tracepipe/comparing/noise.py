@@ -47,7 +47,7 @@ class Margin(NamedTuple):
 
 def margin_between(base: Sequence[RunSummary], new: Sequence[RunSummary]) -> Margin:
     """The margin that applies if the user gave no threshold."""
-    copies_ns = _machine_part_of_copies(base, new)
+    copies_ns = machine_part_of_copies(base, new)
     if launch_alike(base) and not any(launch_alike([*base, each]) for each in new):
         return Margin(SMALL_CHANGE, "launches", copies_ns)
     if len(base) == len(new) == 1:
@@ -55,28 +55,36 @@ def margin_between(base: Sequence[RunSummary], new: Sequence[RunSummary]) -> Mar
     before, after = ([each.time_ns for each in side] for side in (base, new))
     if min(len(base), len(new)) >= FEWEST_RUNS and p_different(before, after) < _RUNS_SIGNIFICANCE:
         return Margin(SMALL_CHANGE, "runs", copies_ns)
-    return Margin(noise_margin(before, after), "runs", copies_ns)
+    margin = noise_margin(before, after)
+    # However NEW's runs scatter, they show a change if even the nearest of them is beyond the noise of BASE.
+    level = median(before) or 1
+    nearest = max(min(after) / level - 1, 1 - max(after) / level)
+    return Margin(min(margin, own) if nearest >= (own := noise_margin(before)) else margin, "runs", copies_ns)
 
 
-def noise_margin(before: Sequence[int], after: Sequence[int]) -> float:
+def noise_margin(*sides: Sequence[int]) -> float:
     """It does not shrink as the error of a mean would, because the runs of one side often share their machine."""
-    return max(SMALL_CHANGE, _SIGMAS * _noise(before, after))
-
-
-def _noise(*sides: Sequence[int]) -> float:
-    """The standard deviation of a run's time, as a share. What is assumed of the noise weighs as much as one run.
-
-    The tenth of the runs that is furthest out does not count, so that one bad night does not blind the gate.
-    """
     squares = []
     for times in sides:
         middle = median(times) or 1
-        squares += [(time / middle - 1) ** 2 for time in times]
-    kept = sorted(squares)[: len(squares) - len(squares) // 10]
-    return math.sqrt((SMALL_CHANGE**2 + sum(kept)) / (1 + len(kept) - len(sides)))
+        squares += [(time / middle - 1) ** 2 for time in usual(times)]
+    return margin_for(squares, len(squares) - len(sides))
 
 
-def _machine_part_of_copies(base: Sequence[RunSummary], new: Sequence[RunSummary]) -> float:
+def margin_for(squared_deviations: Sequence[float], degrees_of_freedom: int) -> float:
+    """What is assumed of the noise weighs as much as one run."""
+    sigma = math.sqrt((SMALL_CHANGE**2 + sum(squared_deviations)) / (1 + degrees_of_freedom))
+    return max(SMALL_CHANGE, _SIGMAS * sigma)
+
+
+def usual(times: Sequence[int]) -> list[int]:
+    """All but the tenth that is furthest out, so that a bad night does not blind the gate. It takes four to tell."""
+    middle = median(times)
+    outliers = math.ceil(len(times) / 10) if len(times) > FEWEST_RUNS else 0
+    return sorted(times, key=lambda time: abs(time - middle))[: len(times) - outliers]
+
+
+def machine_part_of_copies(base: Sequence[RunSummary], new: Sequence[RunSummary]) -> float:
     """More or fewer copies are the code's doing, and so is a change beyond what machines differ by."""
     if base[-1].copies != new[-1].copies:
         return 0
@@ -100,7 +108,7 @@ def _scatter(times: Sequence[int]) -> float:
 
 
 def _is_a_step(earlier: Sequence[RunSummary], later: Sequence[RunSummary]) -> bool:
-    """With the same launches, it takes a large change and a second run that agrees."""
+    """With the same launches, it takes three runs that agree, or two if the change is large."""
     margin = margin_between(earlier[-1:], later)
     before, after = (median(each.time_ns for each in side) for side in (earlier, later))
     if not before:
@@ -108,4 +116,5 @@ def _is_a_step(earlier: Sequence[RunSummary], later: Sequence[RunSummary]) -> bo
     if margin.basis == "launches" and not any(launch_alike([each, later[0]]) for each in earlier):
         return margin.is_passed_by(before, after)
     margin = margin_between(earlier, later)
-    return len(later) > 1 and margin._replace(least=max(margin.least, LARGE_CHANGE)).is_passed_by(before, after)
+    least = margin.least if len(later) >= FEWEST_RUNS else max(margin.least, LARGE_CHANGE)
+    return len(later) > 1 and margin._replace(least=least).is_passed_by(before, after)

@@ -34,6 +34,4 @@ def are_far_apart(base: Sequence[int], new: Sequence[int]) -> bool:
 def rule_out(base: Sequence[int], new: Sequence[int], change: float) -> bool:
     """Whether a change of this share would have shown, either way."""
     floor, ceiling = ([time * (1 + sign * change) for time in base] for sign in (-1, 1))
-    if min(len(base), len(new)) < FEWEST_ROUNDS:
-        return max(floor) < min(new) and max(new) < min(ceiling)
     return max(p_less(floor, new), p_less(new, ceiling)) < SIGNIFICANCE

@@ -1,5 +1,6 @@
 """The thresholds that a user gave: one for all benchmarks, and others by pattern."""
 
+import math
 import re
 from collections.abc import Iterable, Mapping
 
@@ -10,8 +11,8 @@ Threshold = float | Mapping[str, float] | None
 
 
 def as_share(percent: float) -> float:
-    if not 0 < percent < 100:
-        raise TracepipeError("--threshold must lie between 0% and 100%")
+    if not 0 < percent < math.inf:
+        raise TracepipeError("--threshold must be more than 0%")
     return percent / 100
 
 

@@ -14,6 +14,7 @@ from tracepipe.comparing.noise import (
     Margin,
     margin_between,
     start_of_last_level,
+    usual,
 )
 from tracepipe.comparing.rounds import FEWEST_ROUNDS, SIGNIFICANCE, are_far_apart, p_value_of, rule_out
 from tracepipe.model import Benchmark
@@ -77,6 +78,8 @@ def _verdict(base: Sample, new: Sample, margin: Margin, p_value: float | None) -
 
     if round(abs(after / before - 1), 12) < _least_to_mention(margin):
         unnoticed = margin.least if margin.basis == "threshold" else LARGE_CHANGE
+        if p_value is None and not are_runs_enough:
+            return "inconclusive", f"it takes {FEWEST_ROUNDS} complete rounds a side to rule out a change"
         if are_runs_enough or rule_out(old_rounds, new_rounds, unnoticed):
             return "same", f"the change is under {_least_to_mention(margin) * 100:g}%"
         return "inconclusive", f"the rounds vary enough to hide a change of {unnoticed * 100:g}%; record more rounds"
@@ -88,7 +91,7 @@ def _verdict(base: Sample, new: Sample, margin: Margin, p_value: float | None) -
             return "inconclusive", f"a change of {change} needs {FEWEST_ROUNDS} complete rounds a side to count"
         return "inconclusive", f"the rounds vary too much to confirm a change of {change}; record more rounds"
     if margin.basis != "threshold" and abs(after / (_time(base.runs[-1]) or 1) - 1) < SMALL_CHANGE:
-        return "inconclusive", f"the latest run of BASE is {change} from the others too; more runs would settle it"
+        return "inconclusive", "the change is already in the latest run of BASE; more runs would settle it"
     grounds = {
         "threshold": f"and the threshold is {margin.least * 100:g}%",
         "launches": "and so did the kernels, their counts or their grids",
@@ -101,7 +104,7 @@ def _verdict(base: Sample, new: Sample, margin: Margin, p_value: float | None) -
 def _within_the_margin(base: Sample, new: Sample, margin: Margin) -> tuple[Verdict, str]:
     before, after = _time(base.typical), _time(new.typical)
     change, times = percent(after / before - 1), list(map(_time, base.runs))
-    if len(times) >= FEWEST_RUNS and min(times) <= after <= max(times):
+    if len(times) >= FEWEST_RUNS and min(usual(times)) <= after <= max(usual(times)):
         return "same", f"the time lies among those of the {len(times):,} runs of BASE"
     if margin._replace(copies_ns=0).is_passed_by(before, after):
         return "inconclusive", (

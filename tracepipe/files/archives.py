@@ -2,19 +2,26 @@
 
 import os
 import posixpath
+import re
+import stat
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from functools import cache
 
-from tracepipe.errors import TracepipeError, UnreadableError
-from tracepipe.files.source import CHUNK_BYTES, Source, chunks, describe, open_zip
+from msgspec import structs
 
-TAR_SUFFIXES = (".tar", ".tar.gz", ".tgz", ".tar.zst")
-ARCHIVE_SUFFIXES = (".zip", *TAR_SUFFIXES)
+from tracepipe.errors import TracepipeError, UnreadableError
+from tracepipe.files.source import CHUNK_BYTES, COMPRESSION_SUFFIX, Source, chunks, describe, head_of, open_zip
+
+ARCHIVE_NAME = re.compile(rf"\.(?:zip|tgz|txz|tbz2?|tzst|tar(?:{COMPRESSION_SUFFIX})?)$", re.I)
 
 Scratch = Callable[[], str]
 """Gives a temporary folder that lasts as long as the analysis."""
+
+_MOST_LINKS_IN_A_ROW = 40
+_LONGEST_LINK = 4096
+_TAR_MAGIC_AT = 257
 
 
 def scratch_folder(cleanup: ExitStack) -> Scratch:
@@ -22,45 +29,106 @@ def scratch_folder(cleanup: ExitStack) -> Scratch:
     return cache(lambda: cleanup.enter_context(tempfile.TemporaryDirectory(prefix="tracepipe-")))
 
 
+def no_scratch() -> str:
+    """Stands for the folder where the work runs on other machines."""
+    raise TracepipeError("a cluster's workers cannot share a tar or a nested archive; unpack it, or use a zip")
+
+
+def is_archive(source: Source) -> bool:
+    """By its name, or else by its first bytes, as a download link need not have a suffix."""
+    if ARCHIVE_NAME.search(source.path):
+        return True
+    try:
+        head = head_of(source, 2 * _TAR_MAGIC_AT)
+    except UnreadableError:
+        return False
+    return head.startswith(b"PK\3\4") or head.startswith(b"ustar", _TAR_MAGIC_AT)
+
+
+def is_mac_metadata(path: str) -> bool:
+    """macOS puts such files beside the real ones, and into every archive that it makes."""
+    return path.rpartition("/")[2].startswith(("._", ".DS_Store"))
+
+
 def members(archive: Source, scratch: Scratch) -> list[Source]:
     """An archive's files. A zip that only wraps a tar, as CI services make them, gives the tar's."""
     try:
-        if archive.path.lower().endswith(TAR_SUFFIXES):
-            return list(_tar_members(archive, scratch()))
-        open_zip.cache_clear()  # the file may have been replaced since an earlier analysis
-        found = [
-            Source(_member_path(info.filename), archive.location, info.compress_size, info.filename)
-            for info in open_zip(archive.location, os.getpid()).infolist()
-            if not info.is_dir()
-        ]
+        is_zip = archive.path.lower().endswith(".zip") or head_of(archive, 4).startswith(b"PK")
+        files, links = _zip_members(archive, scratch) if is_zip else _tar_members(archive, scratch())
     except Exception as error:
-        reason = error if isinstance(error, UnreadableError) else describe(error)
-        raise TracepipeError(f"cannot read the archive {archive.path}: {reason}") from error
-    if len(found) == 1 and found[0].path.lower().endswith(TAR_SUFFIXES):
+        reason = error if isinstance(error, TracepipeError) else describe(error)
+        raise TracepipeError(f"cannot read the archive {archive.path}: {reason}") from None
+    found = [each for each in (*files, *_linked(files, links)) if not is_mac_metadata(each.path)]
+    if is_zip and len(found) == 1 and ARCHIVE_NAME.search(found[0].path) and not found[0].path.lower().endswith(".zip"):
         return members(found[0], scratch)
     return found
 
 
-def _tar_members(archive: Source, folder: str) -> Iterator[Source]:
+def _zip_members(archive: Source, scratch: Scratch) -> tuple[list[Source], dict[str, str]]:
+    """The files, and the targets of the links. A zip is read in place if it can be read from the middle."""
+    location = archive.location
+    if archive.member is not None or (location.startswith(("http:", "https:")) and scratch is not no_scratch):
+        location = _copied(chunks(archive), scratch())
+    open_zip.cache_clear()  # the file may have been replaced since an earlier analysis
+    opened, files, links = open_zip(location, os.getpid()), [], {}
+    for info in opened.infolist():
+        if stat.S_ISLNK(info.external_attr >> 16) and info.file_size < _LONGEST_LINK:
+            links[_member_path(info.filename)] = opened.read(info).decode(errors="replace")
+        elif not info.is_dir():
+            files.append(Source(_member_path(info.filename), location, info.compress_size, info.filename))
+    return files, links
+
+
+def _tar_members(archive: Source, folder: str) -> tuple[list[Source], dict[str, str]]:
     """A tar can only be read from front to back, so each member is copied to a file with a name of our own."""
     import tarfile
 
     stream = _ChunkStream(chunks(archive))
     with tarfile.open(fileobj=stream, mode="r|", bufsize=1 << 15) as tar:  # type: ignore[call-overload]
-        copies: dict[str, Source] = {}
+        copies, links = dict[str, Source](), {}
         for info in tar:
             path = _member_path(info.name)
             if info.islnk() and (target := copies.get(_member_path(info.linkname))):
                 copies[path] = Source(path, target.location, target.size)
-            elif info.isfile() and not info.issparse():
-                descriptor, location = tempfile.mkstemp(dir=folder)
-                with open(descriptor, "wb") as copy, tar.extractfile(info) as content:
-                    copy.writelines(iter(lambda: content.read(CHUNK_BYTES), b""))
-                copies[path] = Source(path, location, info.size)
+            elif info.issym() or info.islnk():
+                links[path] = info.linkname
+            elif info.issparse():
+                # Its holes could fill the disk. No trace or log has any, so it is given as an empty file.
+                copies[path] = Source(path, os.devnull, 0)
+            elif info.isfile():
+                with tar.extractfile(info) as content:
+                    copies[path] = Source(
+                        path, _copied(iter(lambda: content.read(CHUNK_BYTES), b""), folder), info.size
+                    )
         # tarfile takes a cut or broken header for the end; a whole archive has zeros there.
         if stream.drain() < tar.offset + tarfile.BLOCKSIZE or stream.content_end > tar.offset:
             raise UnreadableError("it is cut short or corrupt")
-    yield from copies.values()
+    return list(copies.values()), links
+
+
+def _copied(content: Iterable[bytes], folder: str) -> str:
+    descriptor, location = tempfile.mkstemp(dir=folder)
+    with open(descriptor, "wb") as copy:
+        copy.writelines(content)
+    return location
+
+
+def _linked(files: list[Source], links: dict[str, str]) -> Iterator[Source]:
+    """A link leads to another member, and never to a file of this machine.
+
+    One that leads to a folder adds nothing, as that folder is read under its own name.
+    """
+    by_path = {each.path: each for each in files} if links else {}
+    folders = {path[: match.start()] for path in by_path for match in re.finditer("/", path)}
+    for path in links:
+        target = path
+        for _ in range(_MOST_LINKS_IN_A_ROW):
+            if target in links:
+                target = _member_path(posixpath.join(posixpath.dirname(target), links[target]))
+        if target in by_path:
+            yield structs.replace(by_path[target], path=path)
+        elif target not in folders:
+            yield Source(path, path, 0, is_dead_link=True)
 
 
 def _member_path(name: str) -> str:

@@ -2,147 +2,164 @@
 
 import os
 import posixpath
+import re
 from collections.abc import Iterator, Sequence
-from typing import Any
+from contextlib import contextmanager
 
 from msgspec import Struct, structs
 
 from tracepipe.errors import TracepipeError
-from tracepipe.files.archives import ARCHIVE_SUFFIXES, Scratch, members
-from tracepipe.files.source import Source, describe
+from tracepipe.files.archives import ARCHIVE_NAME, Scratch, is_archive, is_mac_metadata, members
+from tracepipe.files.folders import FolderWalk
+from tracepipe.files.remote import remote_files, remote_size, shown_url
+from tracepipe.files.source import Source, describe, expansion_limit
 from tracepipe.model import SkippedFile
 
-_FOREIGN_FOLDERS = frozenset({".git", ".venv", "__MACOSX", "__pycache__", ".pytest_cache", ".ipynb_checkpoints"})
+_SYSTEM_FOLDER = re.compile(
+    r"home|homes|Users|root|tmp|var|private|opt|srv|mnt|media|data|scratch|work|workspace|builds|nfs|net|fsx|gpfs|lustre"
+    r"|[A-Za-z]:"
+)
 
 
 class Inputs(Struct):
-    """The files found. `label` names the rounds that lie at the top, in no folder of their own."""
+    """The files found. `label` names the rounds that lie at the top, in no folder of their own.
 
-    sources: list[Source]
-    skipped: list[SkippedFile]
-    label: str
+    `closed` holds the folders and archives among them that could not be opened.
+    """
+
+    sources: list[Source] = []
+    skipped: list[SkippedFile] = []
+    closed: list[SkippedFile] = []
+    label: str = "rounds"
 
 
 def discover(paths: Sequence[str], scratch: Scratch) -> Inputs:
     """Lists folders, archives, URLs and single files. A file that is reached twice counts once."""
-    roots: dict[str, list[Source]] = {}
-    skipped: list[SkippedFile] = []
-    label = "rounds"
+    inputs, roots = Inputs(), dict[str, list[Source]]()
     for path in paths:
-        location = _location(path)
-        if (found := _folder_files(path, location, skipped)) is not None:
-            root, label = location, base_name(location)
-        elif suffix := next((suffix for suffix in ARCHIVE_SUFFIXES if location.lower().endswith(suffix)), None):
-            root, found = location, members(single_file(path), scratch)
-            label = base_name(location)[: -len(suffix)]
+        root = _location(path)
+        if (found := _folder_files(path, inputs)) is not None:
+            inputs.label = base_name(path) or inputs.label
+        elif is_archive(file := single_file(path)):
+            found = _without_the_machines_folders(members(file, scratch))
+            inputs.label = ARCHIVE_NAME.sub("", file.path) or inputs.label
         else:
-            root, found = posixpath.dirname(location), [single_file(path)]
+            root, found = posixpath.dirname(_shown(root)), [file]
         roots.setdefault(root, []).extend(found)
     prefixes = _distinct_endings(list(roots))
     sources: dict[tuple[str, str | None], Source] = {}
     for root, found in roots.items():
         for source in found:
-            if "._" in source.path and posixpath.basename(source.path).startswith("._"):
-                continue  # macOS puts one beside each file of an archive
             if prefixes[root] or not source.path.isascii():
                 shown = _printable(posixpath.join(prefixes[root], source.path))
                 source = structs.replace(source, path=shown, input=prefixes[root])
-            sources.setdefault((source.location, source.path if len(roots) == 1 else source.member), source)
-    return Inputs(list(sources.values()), skipped, label or "rounds")
+            if not is_mac_metadata(source.path):
+                sources.setdefault((source.location, source.path if len(roots) == 1 else source.member), source)
+    inputs.sources = list(sources.values())
+    return inputs
+
+
+def with_archives_opened(inputs: Inputs, scratch: Scratch) -> Inputs | None:
+    """The same, with each archive among the files as a folder of its name. None if there is no archive."""
+    archives = [each for each in inputs.sources if ARCHIVE_NAME.search(each.path)]
+    if not archives:
+        return None
+    sources, closed = [each for each in inputs.sources if not ARCHIVE_NAME.search(each.path)], list(inputs.closed)
+    room = expansion_limit(sum(each.size for each in archives))
+    for archive in archives:
+        try:
+            found = _without_the_machines_folders(members(archive, scratch))
+        except TracepipeError as error:
+            closed.append(SkippedFile(archive.path, str(error).rpartition(": ")[2]))
+            continue
+        if (room := room - sum(each.size for each in found)) < 0:
+            raise TracepipeError("the archives among the inputs expand past the limit; unpack them if they are genuine")
+        folder = ARCHIVE_NAME.sub("", archive.path)
+        sources += [structs.replace(each, path=_printable(f"{folder}/{each.path}"), input=folder) for each in found]
+    return Inputs(sources, inputs.skipped, closed, inputs.label)
 
 
 def single_file(path: str) -> Source:
     """A file that the user named."""
     location = _location(path)
-    try:
-        size = _file_system(location).size(location) if "://" in location else os.stat(location).st_size
-    except Exception as error:
-        raise _unreachable(path, error) from error
-    return Source(base_name(location), location, size or 0)
+    with _reaching(path):
+        return Source(base_name(path), location, remote_size(location) if "://" in path else os.stat(location).st_size)
 
 
 def base_name(path: str) -> str:
     """The last part of a path or URL, which is all of it that a report shows."""
-    location = _location(path)
-    return _printable(posixpath.basename(location.partition("?")[0] if "://" in location else location))
+    return _printable(posixpath.basename(_shown(_location(path))))
 
 
 def distinct_names(paths: Sequence[str]) -> dict[str, str]:
     """For each path, as few of its last parts as tell it from the others."""
-    endings = _distinct_endings(list({_location(path): None for path in paths}))
+    endings = _distinct_endings(list(dict.fromkeys(map(_location, paths))))
     return {path: _printable(endings[_location(path)]) or base_name(path) for path in paths}
 
 
 def _location(path: str) -> str:
     if not path:
         raise TracepipeError("a path is empty")
-    return path.rstrip("/") if "://" in path else os.path.abspath(path).replace(os.sep, "/")
+    if "://" in path:
+        return path if "?" in path else path.rstrip("/")
+    return os.path.abspath(path).replace(os.sep, "/")
 
 
-def _folder_files(path: str, location: str, skipped: list[SkippedFile]) -> list[Source] | None:
+def _shown(location: str) -> str:
+    return shown_url(location).rstrip("/") if "://" in location else location
+
+
+def _folder_files(path: str, inputs: Inputs) -> list[Source] | None:
     """None if this is no folder."""
-    try:
-        if "://" not in location:
-            return list(_walk(location, "", {os.path.realpath(location)}, skipped)) if os.path.isdir(location) else None
-        system = _file_system(location)
-        if not system.isdir(location):
+    location = _location(path)
+    with _reaching(path):
+        if "://" in location:
+            return None if ARCHIVE_NAME.search(_shown(location)) else remote_files(location)
+        if not os.path.isdir(location):
             return None
-        top = system.info(location)["name"].rstrip("/")
-        return [
-            Source(name[len(top) + 1 :], system.unstrip_protocol(name), info["size"] or 0)
-            for name, info in system.find(location, detail=True).items()
-            if not name.endswith("/")
-        ]
-    except Exception as error:
-        raise _unreachable(path, error) from error
+        walk = FolderWalk(location)
+        files = walk.files()
+    inputs.skipped += [SkippedFile(_printable(each.path), each.reason) for each in walk.skipped]
+    inputs.closed += [SkippedFile(_printable(each.path), each.reason) for each in walk.closed]
+    return files
 
 
-def _walk(folder: str, prefix: str, visited: set[str], skipped: list[SkippedFile]) -> Iterator[Source]:
-    with os.scandir(folder) as scan:
-        entries = list(scan)
-    for entry in entries:
-        path = prefix + entry.name
-        if entry.is_file():
-            yield Source(path, entry.path, entry.stat().st_size)
-        elif not entry.is_dir():
-            if os.path.exists(entry.path):
-                skipped.append(SkippedFile(_printable(path), "not a regular file"))
-            else:
-                yield Source(path, entry.path, 0)  # a broken link may be a lost round
-        elif entry.is_symlink() and _leads_back(os.path.realpath(entry.path), visited):
-            skipped.append(SkippedFile(_printable(path), "a link to a folder that is read already"))
-        elif entry.name not in _FOREIGN_FOLDERS:
-            yield from _walk(entry.path, path + "/", visited, skipped)
-
-
-def _leads_back(target: str, visited: set[str]) -> bool:
-    known = any(os.path.commonpath([target, folder]) in (target, folder) for folder in visited)
-    visited.add(target)
-    return known
+def _without_the_machines_folders(found: list[Source]) -> list[Source]:
+    """An archive of an absolute path holds the folders above the one that was meant, which may name a user."""
+    shared = posixpath.commonprefix([each.path for each in found]).split("/")[:-1]
+    if len(shared) < 2 or not _SYSTEM_FOLDER.fullmatch(shared[0]):
+        return found
+    # The last folder may name the benchmark. One with a number may be a rank or a round, which needs its parent too.
+    is_a_home = shared[-2] in ("home", "homes", "Users")
+    kept = 0 if is_a_home else 2 if re.fullmatch(r"(?i)(rank|round|iter|step)\D?\d+", shared[-1]) else 1
+    length = sum(len(folder) + 1 for folder in shared[: len(shared) - kept])
+    return [structs.replace(each, path=each.path[length:]) for each in found]
 
 
 def _distinct_endings(roots: list[str]) -> dict[str, str]:
-    """For each root, as few of its last parts as tell it from the others."""
+    """For each root, as few of its last parts as tell it from the others. URLs may differ only in what is secret."""
     if len(roots) == 1:
         return {roots[0]: ""}
-    depth = 1
-    while len(set(endings := ["/".join(root.split("/")[-depth:]) for root in roots])) < len(roots):
-        depth += 1
-    return {root: ending.strip("/") for root, ending in zip(roots, endings, strict=True)}
+    parts = [_shown(root).split("/") for root in roots]
+    for depth in range(1, max(map(len, parts), default=0) + 1):
+        if len(set(endings := ["/".join(each[-depth:]) for each in parts])) == len(roots):
+            return {root: ending.strip("/") for root, ending in zip(roots, endings, strict=True)}
+    return {root: f"{each[-1]} ({number})" for number, (root, each) in enumerate(zip(roots, parts, strict=True), 1)}
 
 
-def _file_system(url: str) -> Any:
-    import fsspec
-
-    system, _ = fsspec.url_to_fs(url)
-    system.invalidate_cache()
-    return system
-
-
-def _unreachable(path: str, error: Exception) -> TracepipeError:
-    if isinstance(error, FileNotFoundError):
-        return TracepipeError(f"{path} does not exist")
-    return TracepipeError(f"cannot read {path}: {describe(error) if '://' not in path else error}")
+@contextmanager
+def _reaching(path: str) -> Iterator[None]:
+    shown = shown_url(path) if "://" in path else path
+    try:
+        yield
+    except TracepipeError:
+        raise
+    except Exception as error:  # each file system has exceptions of its own
+        # fsspec calls a web address absent whatever went wrong, and keeps the reason as the cause.
+        cause = error.__cause__ if isinstance(error.__cause__, Exception) and path.startswith("http") else error
+        if isinstance(cause, FileNotFoundError) or getattr(cause, "status", None) == 404:
+            raise TracepipeError(f"{shown} does not exist") from None
+        raise TracepipeError(f"cannot read {shown}: {describe(cause)}") from None
 
 
 def _printable(path: str) -> str:

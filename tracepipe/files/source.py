@@ -18,15 +18,21 @@ CHUNK_BYTES = 1 << 18
 FREE_EXPANSION_BYTES = 512 << 20
 MAX_EXPANSION = 200
 
+COMPRESSION_SUFFIX = r"\.(?:gz|zstd?|xz|bz2)"
+
 _GZIP = b"\x1f\x8b"
+_XZ = b"\xfd7zXZ"
+_BZIP2 = tuple(b"BZh%d1AY&SY" % level for level in range(1, 10))
 _ZSTD = (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18")
+_COMPRESSED = (_GZIP, _XZ, *_ZSTD, *_BZIP2)
+_LONGEST_MAGIC = 10
 _UTF_16 = (b"\xff\xfe", b"\xfe\xff")
 
 
 class Source(Struct, frozen=True, gc=False):
     """A file. `path` is what reports show; `location` is a local path or URL, of the zip if there is a `member`.
 
-    `input` tells apart the paths that the user gave, where there are several.
+    `input` tells apart the paths that the user gave, where there are several. A dead link leads to no file.
     """
 
     path: str
@@ -34,6 +40,7 @@ class Source(Struct, frozen=True, gc=False):
     size: int
     member: str | None = None
     input: str = ""
+    is_dead_link: bool = False
 
     @property
     def seekable(self) -> bool:
@@ -48,11 +55,13 @@ def expansion_limit(stored_bytes: int) -> int:
 
 def chunks(source: Source, start: int = 0, size: int = CHUNK_BYTES) -> Iterator[bytes]:
     """The file's content from byte `start` on. Raises UnreadableError after the last chunk that could be read."""
+    if source.is_dead_link:
+        raise UnreadableError("it is a link to a file that is not there")
     try:
         with open_stored(source) as stored:
             # Asking for no more than is there spares a large allocation for each small file.
-            first = stored.read(max(4, min(size, source.size + 1) if source.size else size))
-            if first.startswith((_GZIP, *_ZSTD)) or source.member is not None:
+            first = stored.read(max(_LONGEST_MAGIC, min(size, source.size + 1) if source.size else size))
+            if first.startswith(_COMPRESSED) or source.member is not None:
                 yield from _expanded(stored, first, source, start, size)
                 return
             _refuse_utf_16(first)
@@ -68,6 +77,19 @@ def chunks(source: Source, start: int = 0, size: int = CHUNK_BYTES) -> Iterator[
         raise UnreadableError(describe(error)) from error
 
 
+def head_of(source: Source, size: int) -> bytes:
+    """At least so many of its first bytes, if there are as many. Raises UnreadableError if there are none to read."""
+    head = b""
+    try:
+        for chunk in chunks(source, size=size):
+            if len(head := head + chunk) >= size:
+                break
+    except UnreadableError:
+        if not head:
+            raise
+    return head
+
+
 def read_text(source: Source, errors: str = "strict") -> str:
     """The whole of a small file. Raises UnreadableError or UnicodeDecodeError."""
     return b"".join(chunks(source)).decode("utf-8-sig", errors)
@@ -77,8 +99,12 @@ def describe(error: Exception) -> str:
     """Why a read failed, without the paths that an exception's text may hold."""
     if isinstance(error, EOFError):
         return "its compressed stream is cut short"
-    if isinstance(error, OSError) and error.errno:
+    if isinstance(error, OSError) and error.errno and error.errno > 0:
         return os.strerror(error.errno).lower()
+    if isinstance(error, PermissionError):
+        return "permission denied"
+    if isinstance(status := getattr(error, "status", None), int):
+        return f"the server answered with status {status}"
     return f"it is corrupt, encrypted or out of reach ({type(error).__name__})"
 
 
@@ -114,6 +140,14 @@ def _expanded(stored: IO[bytes], first: bytes, source: Source, start: int, size:
         else:
             from backports import zstd
         stream = zstd.ZstdFile(stored)
+    elif first.startswith(_XZ):
+        import lzma
+
+        stream = lzma.LZMAFile(stored)  # noqa: SIM115 (the caller closes the file under it)
+    elif first.startswith(_BZIP2):
+        import bz2
+
+        stream = bz2.BZ2File(stored)
     limit, position = expansion_limit(source.size), 0
     while chunk := stream.read1(size):
         if position == 0:

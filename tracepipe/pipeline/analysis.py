@@ -1,26 +1,33 @@
 """From paths to a report."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
+from itertools import count
 
 from msgspec import Struct, structs
 
 from tracepipe.catalogue.series import Catalogue, build_catalogue
 from tracepipe.catalogue.titles import TitleIndex
-from tracepipe.errors import NoTraceError, TracepipeError
-from tracepipe.files.archives import scratch_folder
-from tracepipe.files.discovery import discover
+from tracepipe.errors import NoTraceError
+from tracepipe.files.archives import no_scratch, scratch_folder
+from tracepipe.files.discovery import discover, with_archives_opened
 from tracepipe.files.foreign import NSIGHT, PERFETTO
 from tracepipe.model import Report, SkippedFile
 from tracepipe.options import Options
 from tracepipe.pairing.offers import make_offers
 from tracepipe.pipeline import expectations
 from tracepipe.pipeline.assembly import Provenance, assemble
-from tracepipe.pipeline.batch import judge_waiting
+from tracepipe.pipeline.batch import Outcome, judge_waiting
 from tracepipe.pipeline.published import add_published
 from tracepipe.pipeline.schedule import Schedule, worthwhile_workers
 from tracepipe.pipeline.workers import Progress, Workers, cluster_workers, workers_for
+from tracepipe.privacy.mask import Mask
+from tracepipe.urls import public_url
 from tracepipe.verdicts.log_findings import unmatched_findings
+
+_DEEPEST_ARCHIVE = 3
+_TELLING = re.compile("UTF-16|archive|corrupt|packed")
 
 
 class Analysis(Struct):
@@ -42,27 +49,54 @@ def analysis(
 ) -> Iterator[Analysis]:
     """The inputs stay readable, archives included, until the block ends."""
     with ExitStack() as cleanup:
-        scratch = _no_scratch if scheduler else scratch_folder(cleanup)
-        catalogue = build_catalogue(discover(paths, scratch))
-        options = _with_bundled_options(options, catalogue)
-        with _workers(catalogue, jobs, scheduler) as workers:
-            schedule = Schedule(catalogue.series, options, workers, progress)
-            logs = expectations.read_logs(catalogue, options, workers)
-            titles = TitleIndex(catalogue.series, catalogue.label)
-            offers = make_offers(catalogue.series, logs, titles)
-            outcomes = schedule.outcomes(offers)
-        judge_waiting(outcomes, options)
-        if not any(outcome.verdicts for outcome in outcomes):
-            raise NoTraceError(_no_trace_found(paths, catalogue.skipped + [s for o in outcomes for s in o.skipped]))
-        add_published(catalogue, titles, outcomes)
-        log_findings = unmatched_findings(logs, set().union(*(outcome.paired for outcome in outcomes)), titles)
-        report, provenances = assemble(paths, options, catalogue, offers, outcomes, list(log_findings))
-        log_paths = [offered.log.path for offered in logs] + [file.path for file in catalogue.unreadable]
-        yield Analysis(report, provenances, options, log_paths)
+        scratch = no_scratch if scheduler else scratch_folder(cleanup)
+        inputs = discover(paths, scratch)
+        for depth in count(1):
+            try:
+                result = _analyze(paths, build_catalogue(inputs), options, jobs, scheduler, progress)
+                break
+            except NoTraceError:
+                # Beside traces, an archive is likely a copy of them or a bundle. Without any, it is the input.
+                if depth > _DEEPEST_ARCHIVE or (opened := with_archives_opened(inputs, scratch)) is None:
+                    raise
+                inputs = opened
+        yield result
 
 
-def _no_scratch() -> str:
-    raise TracepipeError("a cluster's workers cannot share a tar; unpack it, or use a zip")
+def _analyze(
+    paths: Sequence[str],
+    catalogue: Catalogue,
+    options: Options,
+    jobs: int | None,
+    scheduler: str | None,
+    progress: Progress,
+) -> Analysis:
+    options = _with_bundled_options(options, catalogue)
+    with _workers(catalogue, jobs, scheduler) as workers:
+        schedule = Schedule(catalogue.series, options, workers, progress)
+        logs = expectations.read_logs(catalogue, options, workers)
+        titles = TitleIndex(catalogue.series, catalogue.label)
+        offers = make_offers(catalogue.series, logs, titles)
+        outcomes = schedule.outcomes(offers)
+    judge_waiting(outcomes, options)
+    if not any(outcome.verdicts for outcome in outcomes):
+        skipped = catalogue.unreadable + catalogue.skipped + [file for each in outcomes for file in each.skipped]
+        raise NoTraceError(_no_trace_found(paths, skipped))
+    add_published(catalogue, titles, outcomes)
+    log_findings = unmatched_findings(logs, set().union(*(outcome.paired for outcome in outcomes)), titles)
+    report, provenances = assemble(paths, options, catalogue, offers, outcomes, list(log_findings))
+    mask = Mask.for_report(report, _stems_with_their_pid(catalogue, outcomes))
+    log_paths = [offered.log.path for offered in logs] + [file.path for file in catalogue.unreadable]
+    return Analysis(mask.report(report), provenances, options, list(map(mask.path, log_paths)))
+
+
+def _stems_with_their_pid(catalogue: Catalogue, outcomes: list[Outcome]) -> set[str]:
+    """A file that is named after the process that it recorded is named after its host too."""
+    return {
+        series.stem
+        for series, outcome in zip(catalogue.series, outcomes, strict=True)
+        if any(series.stem.endswith(f"_{process}") for process in outcome.processes if process)
+    }
 
 
 def _workers(catalogue: Catalogue, jobs: int | None, scheduler: str | None) -> AbstractContextManager[Workers]:
@@ -70,15 +104,24 @@ def _workers(catalogue: Catalogue, jobs: int | None, scheduler: str | None) -> A
 
 
 def _with_bundled_options(options: Options, catalogue: Catalogue) -> Options:
-    patterns = [pattern for series in catalogue.series if series.selection for pattern in series.selection.ignore]
-    return structs.replace(options, ignore=tuple(dict.fromkeys([*options.ignore, *patterns])))
+    """What every benchmark's bundle ignores is an option of the whole report."""
+    bundled = [series.selection.ignore if series.selection else () for series in catalogue.series]
+    shared = [pattern for pattern in next(iter(bundled), ()) if all(pattern in each for each in bundled)]
+    return structs.replace(options, ignore=tuple(dict.fromkeys([*options.ignore, *shared])))
 
 
 def _no_trace_found(paths: Sequence[str], skipped: list[SkippedFile]) -> str:
-    message = f"no trace found in {', '.join(paths[:3])}{', ...' * (len(paths) > 3)}"
-    if foreign := next((file for file in skipped if file.reason in (NSIGHT, PERFETTO)), None):
-        return f"{message}: {foreign.path} is {foreign.reason}"
-    telling = [file for file in skipped if len(skipped) == 1 or "UTF-16" in file.reason or "archive" in file.reason]
+    message = f"no trace found in {', '.join(map(_shown_path, paths[:3]))}{', ...' * (len(paths) > 3)}"
+    mask = Mask([file.path for file in skipped])
+    if foreign := next(
+        (file for file in skipped if file.reason in (NSIGHT, PERFETTO) or "trace of" in file.reason), None
+    ):
+        return f"{message}: {mask.path(foreign.path)} is {foreign.reason}"
+    telling = [file for file in skipped if len(skipped) == 1 or _TELLING.search(file.reason)]
     if telling:
-        return f"{message} ({telling[0].path}: {telling[0].reason})"
+        return f"{message} ({mask.path(telling[0].path)}: {mask.message(telling[0].reason)})"
     return f"{message}; tracepipe reads the JSON that torch.profiler's export_chrome_trace() writes"
+
+
+def _shown_path(path: str) -> str:
+    return public_url(path) if "://" in path else path

@@ -6,17 +6,20 @@ from datetime import UTC, datetime
 
 from msgspec import Struct, structs
 
-from tracepipe.catalogue.naming import benchmark_names
-from tracepipe.catalogue.series import Catalogue
+from tracepipe.catalogue.naming import Unnamed, benchmark_names
+from tracepipe.catalogue.series import Catalogue, Series
 from tracepipe.files.discovery import base_name
-from tracepipe.model import SEVERITIES, Benchmark, Finding, Report
+from tracepipe.model import SEVERITIES, Benchmark, Finding, Report, SkippedFile
 from tracepipe.names import natural_order
 from tracepipe.options import Options
 from tracepipe.pairing.offers import Offer
 from tracepipe.pipeline.batch import Job, Outcome
 from tracepipe.verdicts.batch import Verdict
+from tracepipe.verdicts.file_findings import dead_link_findings
 from tracepipe.verdicts.log_findings import unreadable_findings
 from tracepipe.verdicts.ranks import rank_findings
+
+_HOST_ONLY = "a trace of the host alone, beside those of the workers that ran on a device"
 
 
 class Provenance(Struct):
@@ -35,15 +38,22 @@ def assemble(
     log_findings: list[Finding],
 ) -> tuple[Report, list[Provenance]]:
     """The report, and the provenance of each of its benchmarks."""
-    entries = [
-        (verdict, series, offer)
-        for series, offer, outcome in zip(catalogue.series, offers, outcomes, strict=True)
-        for verdict in outcome.verdicts
-    ]
-    ranked = {(id(series), verdict.benchmark.rank): (series, verdict.benchmark.rank) for verdict, series, _ in entries}
-    names = dict(zip(ranked, benchmark_names(list(ranked.values()), catalogue.label), strict=True))
+    skipped = catalogue.skipped + [file for outcome in outcomes for file in outcome.skipped]
+    entries = []
+    for series, offer, outcome, is_bystander in zip(
+        catalogue.series, offers, outcomes, _bystanders(catalogue.series, outcomes), strict=True
+    ):
+        if is_bystander:
+            skipped += [SkippedFile(file.source.path, _HOST_ONLY) for file in series.files]
+        else:
+            entries += [(verdict, series, offer) for verdict in outcome.verdicts]
+    unnamed = {
+        (id(series), verdict.stem, verdict.benchmark.rank): Unnamed(series, verdict.stem, verdict.benchmark.rank)
+        for verdict, series, _ in entries
+    }
+    names = dict(zip(unnamed, benchmark_names(list(unnamed.values()), catalogue.label), strict=True))
     for verdict, series, _ in entries:
-        name = "/".join(filter(None, [names[id(series), verdict.benchmark.rank], verdict.label]))
+        name = "/".join(filter(None, [names[id(series), verdict.stem, verdict.benchmark.rank], verdict.label]))
         verdict.benchmark.name = name
         for finding in verdict.findings:
             finding.benchmark, finding.rank = name, verdict.benchmark.rank
@@ -60,9 +70,9 @@ def assemble(
         *(finding for verdict, _, _ in entries for finding in verdict.findings),
         *(finding for name, group in ranks.items() for finding in rank_findings(group, name in bundled)),
         *unreadable_findings(catalogue.unreadable),
+        *dead_link_findings(catalogue.dead_links),
         *log_findings,
     ]
-    skipped = catalogue.skipped + [file for outcome in outcomes for file in outcome.skipped]
     recorded_ns = max(outcome.recorded_ns for outcome in outcomes)
     report = Report(
         schema_version=2,
@@ -77,6 +87,25 @@ def assemble(
         skipped=sorted(skipped, key=lambda file: file.path),
     )
     return report, [Provenance((series, offer), verdict) for verdict, series, offer in entries]
+
+
+def _bystanders(all_series: list[Series], outcomes: list[Outcome]) -> list[bool]:
+    """Whether each series is the trace of a server's front end, which drives its workers and uses no device itself.
+
+    A process with a rank is meant to use one, so its empty trace stays an error.
+    """
+    ranked = [any(verdict.benchmark.rank is not None for verdict in each.verdicts) for each in outcomes]
+    working = [each.folder for each, outcome in zip(all_series, outcomes, strict=True) if not outcome.is_host_only]
+    with_ranks = {each.folder for each, is_ranked in zip(all_series, ranked, strict=True) if is_ranked}.intersection(
+        working
+    )
+    return [
+        outcome.is_host_only
+        and each.is_worker
+        and not is_ranked
+        and (each.folder in with_ranks or (each.stem.endswith("async_llm") and each.folder in working))
+        for each, outcome, is_ranked in zip(all_series, outcomes, ranked, strict=True)
+    ]
 
 
 def _report_order(benchmark: Benchmark) -> tuple[list[str], int]:

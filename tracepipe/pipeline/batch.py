@@ -1,20 +1,21 @@
 """The work of one process: some series, from their bytes to their entries in the report."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from itertools import accumulate
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import accumulate, groupby
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, structs
 
-from tracepipe.catalogue.members import Member, ReadFile, is_round, members_of
+from tracepipe.catalogue.members import Member, ReadFile, file_by_file, members_of, why_no_round
 from tracepipe.catalogue.series import RoundFile, Series
 from tracepipe.manifest import Head
 from tracepipe.model import SkippedFile, TraceFile
 from tracepipe.observing.listing import list_events
 from tracepipe.observing.observer import Observer
-from tracepipe.observing.recording import Session
+from tracepipe.observing.recording import Recording, Session
 from tracepipe.observing.sessions import Start, read_starts, settle_heads
+from tracepipe.observing.variants import are_rounds
 from tracepipe.options import ListingOptions, Options
 from tracepipe.pairing.choice import pair
 from tracepipe.pairing.lists import paired_log
@@ -22,6 +23,7 @@ from tracepipe.pairing.offers import Offer
 from tracepipe.traces.joining import tabulate
 from tracepipe.traces.kineto.collector import KinetoTrace, SiteIndex
 from tracepipe.traces.kineto.columns import read_columns
+from tracepipe.traces.kineto.other_profilers import other_profiler
 from tracepipe.traces.kineto.processes import split_by_process
 from tracepipe.traces.kineto.reader import read_trace
 from tracepipe.traces.marks import marker_pattern
@@ -49,6 +51,8 @@ class Outcome(Struct):
     skipped: list[SkippedFile] = []
     paired: set[int] = set()
     recorded_ns: int = 0
+    is_host_only: bool = False
+    processes: set[int | str | None] = set()
 
 
 class Observed(Struct):
@@ -77,15 +81,20 @@ class Batch:
         """`traces` has one for each finished file of the series."""
         files, outcome, manifest = [], Outcome(), job[0].manifest
         may_hold_loops = not (self._options.whole_files or (manifest and manifest.has_whole_rounds))
-        for file, trace in zip(finished_files(job[0]), traces, strict=True):
-            if is_round(file, trace):
-                for part in split_by_process(trace):
-                    part.may_hold_loops = may_hold_loops
-                    files.append((file, part))
-                self.rows += len(trace.site) + 1
-            else:
-                reason = trace.damage[0].problem if trace.damage else "JSON that is no trace"
+        read = list(zip(finished_files(job[0]), traces, strict=True))
+        for file, trace in read:
+            if trace.is_trace and not len(trace.site) and (writer := other_profiler(file.source)):
+                trace.is_trace, trace.other_content = False, writer
+                trace.add_damage(0, f"it is {writer}", serious=True)
+        numbers = {file.number for file, trace in read if trace.is_trace} or None
+        for file, trace in read:
+            if reason := why_no_round(file, trace, numbers):
                 outcome.skipped.append(SkippedFile(file.source.path, reason))
+                continue
+            for part in split_by_process(trace):
+                part.may_hold_loops = may_hold_loops
+                files.append((file, part))
+            self.rows += len(trace.site) + 1
         self._read.append((job, files, outcome))
 
     def observe(self) -> Observed:
@@ -101,8 +110,16 @@ class Batch:
             read = [ReadFile(file, trace, next(contents)) for file, trace in files]
             outcome.traces = _totals(read)
             outcome.recorded_ns = max((each.recorded_ns or 0 for each in read), default=0)
-            for member in members_of(series, read):
-                recording = observer.observe(member)
+            outcome.is_host_only = not any(
+                each.content.events or each.content.has_calls or each.trace.damage for each in read
+            )
+            outcome.processes = {
+                table.sites[table.rows.site[each.content.first_row]].process for each in read if each.content.has_calls
+            }
+            for member, recording in _benchmarks_of(series, read, observer):
+                outcome.skipped += [
+                    SkippedFile(each.file.source.path, "left by an earlier run") for each in member.earlier_run
+                ]
                 pairing = pair(offer, recording, member.rank)
                 outcome.paired |= pairing.paired
                 log = paired_log(pairing.fits, recording, series.selection)
@@ -149,10 +166,31 @@ def judge_waiting(outcomes: Sequence[Outcome], options: Options) -> None:
         _judge(waiting, heads, options)
 
 
+def _benchmarks_of(series: Series, files: list[ReadFile], observer: Observer) -> Iterator[tuple[Member, Recording]]:
+    for _, of_rank in groupby(members_of(series, files), key=lambda member: member.rank):
+        members = list(of_rank)
+        observed = [(member, observer.observe(member)) for member in members]
+        if series.bare_numbers and members[0].has_file_numbers and not _are_rounds(observed, observer):
+            observed = [(member, observer.observe(member)) for member in file_by_file(members)]
+        yield from observed
+
+
+def _are_rounds(observed: list[tuple[Member, Recording]], observer: Observer) -> bool:
+    """Variants may have been recorded in any order, so the files that seem to be an earlier run's count here too."""
+    if observed[0][0].earlier_run:
+        observed = [(member, observer.observe(member)) for member in file_by_file([each for each, _ in observed])]
+    return are_rounds(observed)
+
+
 def _judge(subjects: list[tuple[Subject, Outcome]], heads: Mapping[Session, Head], options: Options) -> None:
-    verdicts = judge_all([subject for subject, _ in subjects], heads, options)
-    for (_, outcome), verdict in zip(subjects, verdicts, strict=True):
-        outcome.verdicts.append(verdict)
+    """What a bundle was made to ignore applies to its own benchmarks only."""
+    for patterns, group in groupby(subjects, key=lambda each: each[0].profile.bundled_ignore):
+        own = list(group)
+        own_options = structs.replace(options, ignore=(*options.ignore, *patterns))
+        for (_, outcome), verdict in zip(
+            own, judge_all([subject for subject, _ in own], heads, own_options), strict=True
+        ):
+            outcome.verdicts.append(verdict)
 
 
 def _totals(files: list[ReadFile]) -> list[TraceFile]:

@@ -46,6 +46,10 @@ def headline(history: History) -> Headline:
     ]
     if troubled := sum(each.statuses[-1] in ("faulty", "doubtful") for each in history.series):
         facts.append(f"{troubled:,} faulty or doubtful in the last run")
+    if gone := sum(each.has_just_vanished for each in history.series):
+        facts.append(f"{gone:,} missing from the last run")
+    if len(history.run_list) == 1:
+        facts[1:3] = ["one run can show no change"]
     if history.metric != "busy":
         facts.append(f"times are the {history.metric}")
     return wording.headline(history.severity, "; ".join(facts) + ".")
@@ -66,7 +70,7 @@ def ranked_changes(history: History) -> list[tuple[Series, Step]]:
 
 
 def label(series: Series) -> str:
-    return wording.label(series.name, series.rank) + f" ({series.phase})" * bool(series.phase)
+    return wording.label(series.name, series.rank) + f" ({series.kind})" * bool(series.kind)
 
 
 def run_title(history: History, position: int) -> str:

@@ -117,6 +117,7 @@ def doubt(benchmark: Benchmark) -> str:
 def remarks(benchmark: Benchmark) -> str:
     """What else there is to say of a benchmark's time."""
     facts = [doubt(benchmark)] if benchmark.doubt else []
+    facts += ["ignored: " + _timed_names(benchmark.ignored)] if benchmark.ignored else []
     facts += [*_cut(benchmark), *_variation(benchmark), *_other_metrics(benchmark)]
     if benchmark.estimate_ns is not None:
         facts.append(f"an estimate is {duration(benchmark.estimate_ns)}")
@@ -133,6 +134,11 @@ def remarks(benchmark: Benchmark) -> str:
     return "; ".join(facts)
 
 
+def _timed_names(times: dict[str, int]) -> str:
+    shorts = short_names(times, 50)
+    return listed([f"{shorts[name]} ({duration(time)})" for name, time in times.items()])
+
+
 def _cut(benchmark: Benchmark) -> Iterator[str]:
     """Numbered marks are the usual way, and need no word."""
     if cut := benchmark.cut:
@@ -141,8 +147,7 @@ def _cut(benchmark: Benchmark) -> Iterator[str]:
         elif cut.marks and cut.marks not in _USUAL_MARKS:
             yield f"the rounds are {cut.marks}"
         if cut.set_apart:
-            shorts = short_names(cut.set_apart, 50)
-            yield "set apart: " + listed([f"{shorts[name]} ({duration(time)})" for name, time in cut.set_apart.items()])
+            yield "set apart: " + _timed_names(cut.set_apart)
     if fills := [each.name for each in recurring_fills(benchmark) if each.share > 0.5]:
         yield f"most of the time is {listed_names(fills)}: if that is an L2 flush, --ignore leaves it out"
     if benchmark.repeats and benchmark.repeat_ns:

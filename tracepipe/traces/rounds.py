@@ -25,7 +25,8 @@ _ORIGINS = tuple(Origin)
 class FileRounds(Struct, gc=False):
     """One file's part: its rounds, their pieces if it was cut, its place in the table and its totals.
 
-    `last_start` is when its last call or event began. The last two are the times of what other threads launched.
+    `first_start` and `last_start` are those of its calls and events, or 0.
+    The last two are the times of what other threads launched.
     """
 
     rounds: range
@@ -34,6 +35,7 @@ class FileRounds(Struct, gc=False):
     lacks_ids: bool
     trace: int
     first_row: int
+    first_start: int
     last_start: int
     events: int
     device_ns: int
@@ -129,10 +131,10 @@ def _assign_rounds(
     is_outside = is_event & (within == OUTSIDE) & ~set_apart
     thread_times = totals(is_event & threads.counted)[1], totals(is_event & threads.left_out)[1]
     sizes = *totals(is_event), *totals(is_outside), *thread_times
-    last_starts = maxima(rows.trace, rows.start, len(traces)).tolist()
-    files = list(
-        map(FileRounds, spans, pieces, has_calls, table.lacks_ids.tolist(), count(), edges, last_starts, *sizes)
-    )
+    last_starts = maxima(rows.trace, rows.start, len(traces))
+    lead = np.where(rows.untimed, 0, last_starts[rows.trace] - rows.start)
+    starts = (last_starts - maxima(rows.trace, lead, len(traces))).tolist(), last_starts.tolist()
+    files = list(map(FileRounds, spans, pieces, has_calls, table.lacks_ids.tolist(), count(), edges, *starts, *sizes))
     round_ = np.where((within == OUTSIDE) | threads.left_out, OUTSIDE, within + firsts[rows.trace])
     return files, round_, set_apart & is_event, [each for of_file in operators for each in of_file]
 

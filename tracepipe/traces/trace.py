@@ -51,7 +51,9 @@ NO_METADATA = Metadata()
 
 
 class Trace:
-    """One profiler session. `is_trace` is false for a file that turned out to be something else.
+    """One profiler session. `is_trace` is false for a file in which no trace could be found.
+
+    `other_content` says what such a file is, if it is sound and simply something else.
 
     Unless it `may_hold_loops`, it is not cut at flushes.
     """
@@ -61,6 +63,7 @@ class Trace:
         self.damage: list[Damage] = []
         self.metadata = NO_METADATA
         self.is_trace = True
+        self.other_content = ""
         self.may_hold_loops = True
 
     @property

@@ -6,7 +6,7 @@ from msgspec import structs
 from tracepipe.frames import frame
 from tracepipe.tracking.model import History, Series, Step
 
-_KEYS = pl.Schema({"benchmark": pl.String, "rank": pl.Int64, "phase": pl.String})
+_KEYS = pl.Schema({"benchmark": pl.String, "rank": pl.Int64, "kind": pl.String})
 
 
 def runs_frame(history: History) -> pl.DataFrame:
@@ -32,7 +32,7 @@ def changes_frame(history: History) -> pl.DataFrame:
 
 
 def _keys(series: list[Series]) -> pl.DataFrame:
-    return pl.DataFrame([(each.name, each.rank, each.phase) for each in series], _KEYS, orient="row")
+    return pl.DataFrame([(each.name, each.rank, each.kind) for each in series], _KEYS, orient="row")
 
 
 def _with_runs(rows: pl.DataFrame, history: History) -> pl.DataFrame:

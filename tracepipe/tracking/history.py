@@ -56,7 +56,7 @@ def _history(saved: Sequence[SavedRun], options: Options, recent: int, workers: 
         )
     _explain(followed, [each.saved for each in runs], options, workers)
     series = [each.series for each in followed]
-    series.sort(key=lambda each: (natural_order(each.name), -1 if each.rank is None else each.rank, each.phase))
+    series.sort(key=lambda each: (natural_order(each.name), -1 if each.rank is None else each.rank, each.kind))
     return History(
         schema_version=1,
         metric=options.metric,
@@ -106,4 +106,4 @@ def _compared_runs(followed: list[Followed]) -> Iterator[tuple[int, Key, Step]]:
     for each in followed:
         for step in filter(None, [*each.series.changes, each.series.unconfirmed]):
             for position in step.compared:
-                yield position, Key(*each.own_names[position], each.series.phase), step
+                yield position, Key(*each.own_names[position], each.series.kind), step

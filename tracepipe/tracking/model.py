@@ -56,7 +56,7 @@ class Loss(Struct):
 
 
 class Series(Struct):
-    """One benchmark on one rank, or one `phase` of it, such as `decode`.
+    """One benchmark on one rank, or one `kind` of its work, such as `decode`.
 
     `times_ns` and `statuses` have an item for each run, which is null if the run lacks it. `unconfirmed` is set if the
     last run stands out, and no second run has yet shown whether that lasts.
@@ -64,19 +64,25 @@ class Series(Struct):
 
     name: str
     rank: int | None
-    phase: str
+    kind: str
     times_ns: list[int | None]
     statuses: list[Status | None]
     changes: list[Step]
     unconfirmed: Step | None
     losses: list[Loss]
 
+    @property
+    def has_just_vanished(self) -> bool:
+        """Whether the last run lacks a benchmark that the run before it had."""
+        return not self.kind and self.statuses[-1] is None and any(self.statuses[-2:])
+
     def slowdown_since(self, run: int) -> Step | None:
-        """The first slowdown from that run on which has not been undone."""
+        """The first slowdown from that run on which the last run still shows."""
+        if not self.changes or self.statuses[-1] is None:
+            return None
+        now = min(each.after_ns for each in (self.changes[-1], self.unconfirmed) if each)
         slowdowns = (each for each in self.changes if each.run >= run and each.ratio > 1)
-        return next(
-            (each for each in slowdowns if self.changes[-1].after_ns / each.before_ns >= 1 + SMALL_CHANGE), None
-        )
+        return next((each for each in slowdowns if now / each.before_ns >= 1 + SMALL_CHANGE), None)
 
 
 class History(Struct, kw_only=True):
@@ -95,12 +101,12 @@ class History(Struct, kw_only=True):
 
     @property
     def severity(self) -> Severity | None:
-        """An error for a recent slowdown that lasts; a warning if the last run is slower, faulty or doubtful."""
+        """An error for a recent slowdown that lasts; a warning if there may be one that does not show yet."""
         if any(each.slowdown_since(self.first_recent_run) for each in self.series):
             return "error"
         is_slower = any(each.unconfirmed and each.unconfirmed.ratio > 1 for each in self.series)
-        is_troubled = any(each.statuses[-1] in ("faulty", "doubtful") for each in self.series)
-        return "warning" if is_slower or is_troubled or self.skipped else None
+        is_troubled = any(each.statuses[-1] in ("faulty", "doubtful") or each.has_just_vanished for each in self.series)
+        return "warning" if is_slower or is_troubled or self.skipped or len(self.run_list) == 1 else None
 
     @property
     def ok(self) -> bool:

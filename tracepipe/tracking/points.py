@@ -1,5 +1,6 @@
 """What a history keeps of one run. Reports are large, so each is read alone, in a worker, and then dropped."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from tracepipe.errors import TracepipeError
 from tracepipe.files.source import Source
 from tracepipe.model import Benchmark, Report, SkippedFile, Status
 from tracepipe.options import Options
+from tracepipe.privacy.mask import masked
 from tracepipe.reruns import last_runs
 from tracepipe.saved import read_report
 from tracepipe.tracking.model import Run
@@ -24,7 +26,7 @@ class Key(NamedTuple):
 
     name: str
     rank: int | None
-    phase: str
+    kind: str
 
 
 class SavedRun(Struct, frozen=True):
@@ -69,15 +71,20 @@ def read_benchmarks(saved: SavedRun, options: Options, keys: Sequence[Key]) -> d
 
 
 def _report(saved: SavedRun, options: Options) -> Report:
-    return last_runs(on_equal_terms(read_report(saved.source), options.ignore, options.metric))[0]
+    return last_runs(on_equal_terms(masked(read_report(saved.source)), options.ignore, options.metric))[0]
 
 
 def _tracked(report: Report) -> Iterator[tuple[Key, Benchmark]]:
-    """Of several kinds of work, the commonest of each phase, so that another mix of them is no change of time."""
+    """Of several kinds of work, the two with the fewest and the most launches, which no change of the mix alters."""
     for benchmark in report.benchmarks:
         if not has_kinds(benchmark):
             yield Key(benchmark.name, benchmark.rank, ""), benchmark
             continue
-        commonest = {kind.label if kind.is_phase else "": kind for kind in reversed(benchmark.kinds)}
-        for phase, kind in commonest.items():
-            yield Key(benchmark.name, benchmark.rank, phase), kind_alone(benchmark, kind)
+        phases = defaultdict(list)
+        for kind in sorted(benchmark.kinds, key=lambda kind: (kind.launches, kind.time_ns)):
+            phases[kind.label if kind.is_phase else ""].append(kind)
+        for phase, kinds in phases.items():
+            yield Key(benchmark.name, benchmark.rank, phase), kind_alone(benchmark, kinds[0])
+            if len(kinds) > 1:
+                fullest = ", ".join(filter(None, [phase, "most launches"]))
+                yield Key(benchmark.name, benchmark.rank, fullest), kind_alone(benchmark, kinds[-1])

@@ -9,11 +9,12 @@ from collections.abc import Callable, Iterator, Sequence
 import msgspec
 
 from tracepipe.errors import NoTraceError
-from tracepipe.files.archives import ARCHIVE_SUFFIXES, Scratch
+from tracepipe.files.archives import ARCHIVE_NAME, Scratch
 from tracepipe.files.discovery import discover, distinct_names, single_file
 from tracepipe.files.source import Source
 from tracepipe.model import Report
 from tracepipe.names import natural_order
+from tracepipe.privacy.paths import without_folders
 from tracepipe.saved import is_saved_report, saved_reports
 from tracepipe.tracking.points import SavedRun
 
@@ -52,15 +53,13 @@ class RunFinder:
             first = children[child][0]
             if reports := saved_reports(children[child]):
                 runs += [SavedRun(_run_name(each.path), each) for each in reports]
-            elif not path.lower().endswith(ARCHIVE_SUFFIXES) and (
-                first.path != child or child.lower().endswith(ARCHIVE_SUFFIXES)
-            ):
+            elif not ARCHIVE_NAME.search(name) and (first.path != child or ARCHIVE_NAME.search(child)):
                 runs += self._if_a_run(posixpath.join(path, child), child)
         return runs or self._whole(path, name)
 
     def _if_a_run(self, path: str, name: str) -> list[SavedRun]:
         try:
-            is_folder = not name.lower().endswith(ARCHIVE_SUFFIXES)
+            is_folder = not ARCHIVE_NAME.search(name)
             return [msgspec.structs.replace(each, is_a_guess=is_folder) for each in self._whole(path, name)]
         except NoTraceError:
             return []
@@ -69,8 +68,8 @@ class RunFinder:
         descriptor, location = tempfile.mkstemp(".json", dir=self._scratch())
         with os.fdopen(descriptor, "wb") as file:
             size = file.write(msgspec.json.encode(report))
-        return SavedRun(name, Source(name, location, size))
+        return SavedRun(_run_name(name), Source(name, location, size))
 
 
 def _run_name(path: str) -> str:
-    return path.removesuffix("/report.json")
+    return without_folders(path.removesuffix("/report.json"))

@@ -8,7 +8,17 @@ from statistics import median
 
 from tracepipe.comparing.launches import RunSummary, launch_alike
 from tracepipe.comparing.mann_whitney import p_different
-from tracepipe.comparing.noise import FEWEST_RUNS, SMALL_CHANGE, margin_between, noise_margin
+from tracepipe.comparing.noise import (
+    FEWEST_RUNS,
+    LARGE_CHANGE,
+    SMALL_CHANGE,
+    Margin,
+    machine_part_of_copies,
+    margin_between,
+    margin_for,
+    noise_margin,
+    usual,
+)
 from tracepipe.comparing.rounds import TWOFOLD
 from tracepipe.tracking.change_points import propose_changes
 from tracepipe.tracking.model import Step
@@ -21,13 +31,14 @@ _RUNS_TO_SEE_A_HABIT = 10
 def find_steps(runs: Sequence[RunSummary]) -> tuple[list[Step], Step | None]:
     """The changes, and the last run if it stands out and no other has confirmed it yet."""
     times, relaunched = [each.time_ns for each in runs], _changes_of_launches(runs)
-    near_the_ends = {1, 2, len(runs) - 2, len(runs) - 1}
+    # Too few runs to pay for a level may lie at either end, and a steady creep has no level at all.
+    near_the_ends = {1, 2, *(len(runs) - 2**power for power in range(len(runs).bit_length()))}
     edges = sorted({0, len(runs), *propose_changes(times), *relaunched, *near_the_ends} & set(range(len(runs) + 1)))
 
     @cache
     def weakness(start: int, edge: int, stop: int) -> float:
         """0 for a real change. The others get a number that grows as the change shrinks."""
-        if _is_real(times, start, edge, stop) or (
+        if _is_real(runs, times, start, edge, stop) or (
             edge in relaunched and _follows_launches(runs[start:edge], runs[edge:stop])
         ):
             return 0
@@ -57,24 +68,39 @@ def _follows_launches(before: Sequence[RunSummary], after: Sequence[RunSummary])
     return not is_familiar and margin_between(before[-1:], after[:1]).is_passed_by(median(old), new)
 
 
-def _is_real(times: list[int], start: int, edge: int, stop: int) -> bool:
+def _is_real(runs: Sequence[RunSummary], times: list[int], start: int, edge: int, stop: int) -> bool:
     before, after = times[start:edge], times[edge:stop]
     if abs(median(after) / median(before) - 1) < SMALL_CHANGE:
         return False
     short, long = sorted((before, after), key=len)
-    is_at_an_end = start == 0 if short is before else stop == len(times)
-    if len(short) == 1:
-        has_a_level = len(long) > 1 or len(times) == 2
-        return is_at_an_end and has_a_level and not min(long) / TWOFOLD < short[0] < max(long) * TWOFOLD
-    if len(short) < FEWEST_RUNS and not is_at_an_end:
+    if len(short) < FEWEST_RUNS and not (start == 0 if short is before else stop == len(times)):
+        return False
+    if len(short) == 1 and not _is_enough_alone(short[0], long, is_first=edge == 1):
         return False
     # Three quarters of the shorter level must lie beyond the noise, so that outliers cannot carry it.
     level = median(long)
     nearest = sorted(short, reverse=median(short) < level)[len(short) // 4]
-    is_beyond_noise = (nearest - level) * (median(short) - level) > 0 and abs(nearest / level - 1) >= noise_margin(
-        before, after
-    )
+    if (nearest - level) * (median(short) - level) <= 0:
+        return False
+    least = min(noise_margin(long), noise_margin(before, after), _margin_from_run_to_run(before, after))
+    margin = Margin(least, "runs", machine_part_of_copies(runs[start:edge], runs[edge:stop]))
+    is_beyond_noise = margin.is_passed_by(*((nearest, level) if short is before else (level, nearest)))
     return is_beyond_noise or p_different(before, after) < _FALSE_ALARMS / len(times)
+
+
+def _is_enough_alone(time: int, others: list[int], is_first: bool) -> bool:
+    """A lone run may be a bad night, unless it is twofold off. A first run that is fast can be none."""
+    least, most = min(usual(others)), max(usual(others))
+    if len(others) == 1 and not is_first:
+        return False
+    is_fast_start = is_first and len(others) > 1 and time * (1 + LARGE_CHANGE) < min(others)
+    return is_fast_start or not least / TWOFOLD < time < most * TWOFOLD
+
+
+def _margin_from_run_to_run(*levels: list[int]) -> float:
+    """Within a steady creep, the distance from the median is no noise, but the step from run to run still is."""
+    squares = [(later / earlier - 1) ** 2 / 2 for times in levels for earlier, later in pairwise(times)]
+    return margin_for(squares, len(squares))
 
 
 def _unconfirmed(runs: Sequence[RunSummary], start: int) -> Step | None:

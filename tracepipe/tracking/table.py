@@ -11,9 +11,9 @@ from tracepipe.tracking.model import Loss, Series, Step
 from tracepipe.tracking.points import Points
 from tracepipe.tracking.steps import find_steps
 
-_KEY = ["name", "rank", "phase"]
+_KEY = ["name", "rank", "kind"]
 _SCHEMA = pl.Schema(
-    {"own_name": pl.String, "own_rank": pl.Int64, "phase": pl.String}
+    {"own_name": pl.String, "own_rank": pl.Int64, "kind": pl.String}
     | {"status": pl.String, "in_doubt": pl.Boolean, "lost": pl.String}
     | dict.fromkeys(RunSummary._fields, pl.Int64)
 )
@@ -49,9 +49,9 @@ def follow(frames: Sequence[pl.DataFrame], may_be_lone: bool) -> Iterator[Follow
 
 
 def _followed(points: pl.DataFrame, runs: int) -> Followed:
-    name, rank, phase = points.select(_KEY).row(0)
+    name, rank, kind = points.select(_KEY).row(0)
     positions, times, statuses = (points[column].to_list() for column in ("run", "time_ns", "status"))
-    series = Series(name, rank, phase, [None] * runs, [None] * runs, [], None, _losses(points))
+    series = Series(name, rank, kind, [None] * runs, [None] * runs, [], None, _losses(points))
     for position, time, status in zip(positions, times, statuses, strict=True):
         series.times_ns[position], series.statuses[position] = time or None, status
 

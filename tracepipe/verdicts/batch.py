@@ -1,6 +1,7 @@
 """Judges and times the benchmarks that were read together."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice, pairwise
 
 import numpy as np
@@ -14,7 +15,7 @@ from tracepipe.observing.listing import Listing
 from tracepipe.observing.recording import Events, Session
 from tracepipe.options import Ignored, Metric, Options, ignoring
 from tracepipe.timing import Launches, time_rounds, time_tables
-from tracepipe.traces.arrays import Mask
+from tracepipe.traces.arrays import Ints, Mask
 from tracepipe.verdicts.benchmark import describe
 from tracepipe.verdicts.profile import Subject
 from tracepipe.verdicts.rounds import apply_differences
@@ -26,6 +27,7 @@ class Verdict(Struct):
 
     benchmark: Benchmark
     findings: list[Finding]
+    stem: str
     label: str
     heads: dict[int, Head]
     relied_on: set[int]
@@ -45,7 +47,8 @@ def judge_all(subjects: Sequence[Subject], heads: Mapping[Session, Head], option
     round_ = np.repeat(np.arange(len(sizes)), sizes)
     owner = np.repeat(np.arange(len(subjects)), [len(each.numbers) for each in recordings])[round_]
 
-    counted = _launched_in_round(differences) & ~np.array(list(map(ignored, names)), bool)[events.name]
+    is_ignored = np.array(list(map(ignored, names)), bool)[events.name]
+    counted = _launched_in_round(differences) & ~is_ignored
     listed = np.isin(owner * len(names) + events.name, _listed_groups(subjects, names))
     timed = iter(time_rounds(events, round_, numbers.tolist(), counted, listed))
     verdicts, chosen = [], []
@@ -55,12 +58,24 @@ def judge_all(subjects: Sequence[Subject], heads: Mapping[Session, Head], option
         complete = [each.complete for each in own]
         chosen += complete if any(complete) else [True] * len(own)
 
+    for index, name, time in _totals(owner[is_ignored], events.name[is_ignored], events.duration[is_ignored]):
+        benchmark = verdicts[index].benchmark
+        benchmark.ignored[names[name]] = round(time / len(benchmark.rounds))
+
     used = counted & np.array(chosen, bool)[round_]
     columns = owner, round_, events.name, events.operator, events.grid, events.duration
     launches = Launches(*(column[used] for column in columns))
     for verdict, tables in zip(verdicts, time_tables(launches, numbers, names, len(subjects)), strict=True):
         verdict.benchmark.kernels, verdict.benchmark.operators = tables
     return verdicts
+
+
+def _totals(owner: Ints, name: Ints, duration: Ints) -> Iterator[tuple[int, int, int]]:
+    """The time of each name in each benchmark, the longest first."""
+    totals = Counter[tuple[int, int]]()
+    for index, each, time in zip(owner.tolist(), name.tolist(), duration.tolist(), strict=True):
+        totals[index, each] += time
+    return ((*key, time) for key, time in totals.most_common())
 
 
 def _verdict(subject: Subject, found: Differences, rounds: list[Round], metric: Metric, ignored: Ignored) -> Verdict:
@@ -71,7 +86,7 @@ def _verdict(subject: Subject, found: Differences, rounds: list[Round], metric: 
         listing.spilled[: subject.recording.bounds[-1]] = ~_launched_in_round([found])
     heads = {rounds[index].number: head for index, head in found.case.heads.items()}
     relied_on = {rounds[index].number for index in found.relied_on}
-    return Verdict(benchmark, findings, subject.profile.label, heads, relied_on, listing)
+    return Verdict(benchmark, findings, subject.profile.stem, subject.profile.label, heads, relied_on, listing)
 
 
 def _case(subject: Subject, heads: Mapping[Session, Head]) -> Case:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from tracepipe.catalogue.file_names import holes
 from tracepipe.catalogue.members import Member
 from tracepipe.manifest import Phase
-from tracepipe.model import Finding
+from tracepipe.model import Finding, SkippedFile
 from tracepipe.prose import counted, duration, listed, more_files, numbered
 
 _PHASES: dict[Phase, str] = {
@@ -66,6 +66,25 @@ def unfinished_findings(member: Member) -> Iterator[Finding]:
         message = " ".join([*facts, "The time rests on the other rounds; record again to have them all."])
         rounds = sorted(number for number in numbers.union(temporary) if number is not None)
         yield Finding(kind="unfinished", severity="error", rounds=rounds, message=message)
+
+
+def earlier_run_findings(member: Member) -> Iterator[Finding]:
+    if numbers := [read.file.number or 0 for read in member.earlier_run]:
+        message = (
+            f"The files of {numbered('round', numbers)} were recorded before round {member.files[0].file.number}, so "
+            "they are likely left from an earlier run. They were set aside, and the time is that of the last run. "
+            "Empty the folder before recording again."
+        )
+        yield Finding(kind="set_aside", severity="warning", message=message)
+
+
+def dead_link_findings(links: list[SkippedFile]) -> Iterator[Finding]:
+    if links:
+        message = (
+            f"No file is behind the {'link' if len(links) == 1 else 'links'} {listed([each.path for each in links])}. "
+            "If that was a log of launches, the rounds could not be checked against it: upload the file itself."
+        )
+        yield Finding(kind="damaged", severity="warning", message=message)
 
 
 def outside_findings(member: Member) -> Iterator[Finding]:

@@ -20,6 +20,7 @@ class ThreadTimes(Struct, frozen=True):
 
 
 class Profile(Struct, frozen=True):
+    stem: str
     rank: int | None
     label: str
     marks: str | None
@@ -31,6 +32,10 @@ class Profile(Struct, frozen=True):
     findings: list[Finding]
     other_threads: dict[int, ThreadTimes]
     """By the round's index."""
+
+    @property
+    def bundled_ignore(self) -> tuple[str, ...]:
+        return self.manifest.selection.ignore if self.manifest and self.manifest.selection else ()
 
 
 class Subject(Struct, frozen=True):
@@ -51,13 +56,19 @@ def profile_of(member: Member) -> Profile:
     findings = list(file_findings.calls_set_aside(member))
     if member.is_first:
         findings += [*file_findings.unfinished_findings(member), *file_findings.outside_findings(member)]
+        findings += file_findings.earlier_run_findings(member)
     findings = [*file_findings.damage_findings(member), *findings]
     only = member.files[0] if len(member.rounds) == 1 else None
-    is_whole_trace = only is not None and only.content.pieces is None and only.file.number is None
+    is_whole_trace = (
+        only is not None
+        and only.content.pieces is None
+        and not (member.has_file_numbers and only.file.number is not None)
+    )
     cuts = [each.content.pieces for each in member.files if each.content.pieces]
     marks, at_flushes = next((each.family for each in cuts if each.family), None), any(each.at_flushes for each in cuts)
     world_size = (manifest and manifest.world_size) or metadata.world_size
     return Profile(
+        stem=member.stem,
         rank=member.rank,
         label=member.label,
         marks=marks,

@@ -74,7 +74,7 @@ def read_work(
 
     The trace is cut and observed as `analyze` does it, so warm-up and flushes around a loop's calls are left aside.
     """
-    file = RoundFile(single_file(str(path)), number=None, timestamp="", certain=True, is_temporary=False)
+    file = RoundFile(single_file(str(path)), stem="", number=None, timestamp="", certain=True, is_temporary=False)
     batch = Batch(Options())
     batch.read((Series("", "", "", rank=None, is_worker=False, files=[file]), Offer([], [], [])))
     observed = batch.observe()

@@ -91,6 +91,7 @@ class KinetoTrace(Trace):
         self.first_range_id = min(self.first_range_id, part.first_range_id)
         self.markers += part.markers
         self.is_trace &= part.is_trace
+        self.other_content = self.other_content or part.other_content
         self.add_metadata(part.metadata)
         for damage in part.damage:
             self.add_damage(damage.offset, damage.problem, damage.serious)

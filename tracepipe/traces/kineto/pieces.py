@@ -25,6 +25,8 @@ _BARE_ARRAY = re.compile(rb"\s*\[")
 _OBJECT_START = re.compile(rb"\s*\{")
 _EVENT_FIELD = re.compile(rb'"(?:ph|cat)"\s*:')
 _EMPTY_ARRAY = re.compile(rb"\s*\[\s*\]\s*")
+_TRACE_KEY = re.compile(rb'"(?:schemaVersion|deviceProperties|traceEvents|distributedInfo)"')
+_JSON_START = re.compile(rb'\s*(?:\{\s*(?:"[^"]*"\s*:|\})|\[\s*[^\s{]|\[\s*\{\s*"[^"]*"\s*:)')
 _LAST_EVENTS_BYTES = 1 << 13
 _HEAD_BYTES = 1 << 16
 _MOST_KEYS = 8
@@ -150,20 +152,22 @@ class PieceReader:
         self._trace.add_metadata(salvage_metadata(text))
 
     def _reject(self) -> None:
-        """Whole JSON without events is no trace; anything else is a trace that cannot be read."""
+        """JSON that does not even start like a trace is something else. The rest are traces that cannot be read."""
         while self._fill_within_limit():
             pass
         self._trace.is_trace = False
-        try:
-            if self._exhausted:
-                msgspec.json.decode(self._buffer, type=msgspec.Raw)
-                return
+        if self._trace.damage:
+            return
+        is_other = _is_json(self._buffer) if _TRACE_KEY.search(self._buffer) else _JSON_START.match(self._buffer)
+        if is_other:
+            self._trace.other_content = "JSON that is no trace"
+        if foreign := foreign_format(self._buffer):
+            problem = f"it is {foreign}"
+        elif not self._exhausted:
             problem = f"no events start within the limit of {MAX_EVENT_BYTES >> 20} MB"
-        except DECODE_ERRORS:
+        else:
             problem = "it holds no list of events" if self._buffer.strip() else "it is empty"
-        if not self._trace.damage:
-            foreign = foreign_format(self._buffer)
-            self._trace.add_damage(0, f"it is {foreign}" if foreign else problem, serious=True)
+        self._trace.add_damage(0, problem, serious=True)
 
     def _refuse_long_event(self) -> bool:
         problem = f"an event, or the metadata, is longer than the limit of {MAX_EVENT_BYTES >> 20} MB"
@@ -194,6 +198,14 @@ class PieceReader:
 
 def is_bare_array(head: bytes) -> bool:
     return bool(_BARE_ARRAY.match(head.removeprefix(codecs.BOM_UTF8)))
+
+
+def _is_json(text: bytes) -> bool:
+    try:
+        msgspec.json.decode(text, type=msgspec.Raw)
+    except DECODE_ERRORS:
+        return False
+    return True
 
 
 def _last(matches: Iterator[re.Match[bytes]]) -> re.Match[bytes] | None:

@@ -1,0 +1,57 @@
+"""The copies that compressing, downloading and editing leave beside a file. Each would be counted again."""
+
+import re
+from collections import defaultdict
+from hashlib import blake2b
+
+from tracepipe.errors import UnreadableError
+from tracepipe.files.source import COMPRESSION_SUFFIX, Source, chunks
+from tracepipe.model import SkippedFile
+
+_COMPRESSED = re.compile(rf"{COMPRESSION_SUFFIX}$", re.I)
+_BACKUP = re.compile(r"(?:\.(?:bak|orig|old|backup)|~)$", re.I)
+_COPY_MARK = re.compile(r"(?: ?\(\d{1,3}\)|(?: -)?[ _]copy(?: \d{1,3})?| \d(?=\.json))(?=(?:\.[a-z0-9]+)+$)", re.I)
+"""As browsers, Windows and macOS name a second copy."""
+
+
+def without_copies(sources: list[Source]) -> tuple[list[Source], list[SkippedFile]]:
+    """A file that is only named like a copy, and holds something else, is kept."""
+    namesakes = defaultdict(list)
+    for source in sources:
+        namesakes[_original_name(source.path)].append(source)
+    kept, skipped = [], []
+    for group in namesakes.values():
+        first, *others = sorted(group, key=_preference) if group[1:] else group
+        kept.append(first)
+        for each in others:
+            is_renamed = _plain_name(each.path) != _plain_name(first.path)
+            if is_renamed and not _BACKUP.search(each.path) and _digest(each) != _digest(first):
+                kept.append(each)
+            else:
+                skipped.append(
+                    SkippedFile(each.path, f"a copy of {first.path.rpartition('/')[2]}, which is read instead")
+                )
+    return kept, skipped
+
+
+def _preference(source: Source) -> tuple[bool, bool, int]:
+    return source.is_dead_link, bool(_BACKUP.search(source.path)), len(source.path)
+
+
+def _plain_name(path: str) -> str:
+    return path if path.endswith(".json") else _COMPRESSED.sub("", _BACKUP.sub("", path))
+
+
+def _original_name(path: str) -> str:
+    plain = _plain_name(path)
+    return _COPY_MARK.sub("", plain) if " " in plain or "(" in plain or "copy" in plain else plain
+
+
+def _digest(source: Source) -> bytes | None:
+    digest = blake2b()
+    try:
+        for chunk in chunks(source):
+            digest.update(chunk)
+    except UnreadableError:
+        return None
+    return digest.digest()

@@ -1,0 +1,43 @@
+"""Whether files with bare numbers, such as `model_1` and `model_2`, are rounds or benchmarks."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from tracepipe.catalogue.members import Member, ReadFile
+from tracepipe.observing.recording import NEAREST, Recording
+
+
+class _Work(NamedTuple):
+    """The hashes of a file's rounds' operators, the names and grids of its launches, and whether a call lacks one."""
+
+    operators: frozenset[int]
+    launches: frozenset[tuple[str, tuple[int, ...]]]
+    has_gaps: bool
+
+    def is_like(self, other: "_Work") -> bool:
+        """A loss only takes launches away, so a part of another file's launches is still the same work."""
+        is_part = (
+            self.launches <= other.launches or other.launches <= self.launches or (self.has_gaps and other.has_gaps)
+        )
+        return is_part and not self.operators.isdisjoint(other.operators)
+
+
+def are_rounds(observed: Sequence[tuple[Member, Recording]]) -> bool:
+    """For the members of one series and rank. Steps may vary, so it is enough that most files have a like one."""
+    operators, lossy = defaultdict(set), set()
+    launches: dict[ReadFile, set[tuple[str, tuple[int, ...]]]] = defaultdict(set)
+    for member, recording in observed:
+        for observation in recording.observations:
+            own = {(launch.name, launch.grid) for launch in observation.tally if not launch.is_gap}
+            for read in {member.origins[index] for index in observation.rounds} if own else ():
+                operators[read].add(observation.operators)
+                launches[read] |= own
+                lossy.update([read] * bool(observation.kernel_gaps))
+    files = Counter(_Work(frozenset(operators[read]), frozenset(launches[read]), read in lossy) for read in launches)
+    fullest = sorted(files, key=lambda work: -len(work.launches))[:NEAREST]
+    alike = {work for work, count in files.items() if count > 1}
+    alike.update(
+        each for work in files for other in fullest if work != other and work.is_like(other) for each in (work, other)
+    )
+    return files.total() < 2 or 2 * sum(files[work] for work in alike) > files.total()

@@ -1,0 +1,83 @@
+"""A report with stand-ins for what its inputs' names give away. Masking it again changes nothing."""
+
+import re
+from collections import Counter
+from collections.abc import Container, Iterable, Mapping
+from typing import Self
+
+from msgspec import structs
+
+from tracepipe.model import Report, SkippedFile
+from tracepipe.privacy.hosts import host_in, stand_in
+from tracepipe.privacy.paths import without_folders
+
+_PATH_IN_A_MESSAGE = re.compile(r"[^\s(]*(?:/|\.(?:json|log|ndjson|txt|dot|sqlite))\S*")
+_RECORDED_FOLDER = re.compile(r"[^/\s]+(-[0-9a-f]{8})(?=(?:@run\d+)?/)")
+
+
+class Mask:
+    """`paths` are those of the input files, and `names` those of the benchmarks."""
+
+    def __init__(
+        self, paths: Iterable[str], names: Iterable[str] = (), stems_with_their_pid: Container[str] = ()
+    ) -> None:
+        hosts = {host_in(path, stems_with_their_pid) for path in paths if not _is_plain(path)} - {None}
+        alternatives = "|".join(re.escape(host or "") for host in sorted(hosts, key=lambda host: -len(host or "")))
+        self._host = re.compile(rf"(?<![^\W_])(?:{alternatives})(?![^\W_])") if hosts else None
+        self._has_paths_in_names = any(without_folders(name) != name for name in names)
+
+    @classmethod
+    def for_report(cls, report: Report, stems_with_their_pid: Container[str] = ()) -> Self:
+        paths = [*(each.path for each in report.traces), *(each.path for each in report.skipped), *report.inputs]
+        return cls(paths, (each.name for each in report.benchmarks), stems_with_their_pid)
+
+    def name(self, text: str) -> str:
+        text = without_folders(text)
+        return self._host.sub(lambda host: stand_in(host[0]), text) if self._host else text
+
+    def path(self, path: str) -> str:
+        """The recorder spells a benchmark's whole name in that of its folder, so only the folder's digest is kept."""
+        return self.name(_RECORDED_FOLDER.sub(r"recorded\1", path) if self._has_paths_in_names else path)
+
+    def message(self, text: str) -> str:
+        return _PATH_IN_A_MESSAGE.sub(lambda path: self.path(path[0]), text)
+
+    def report(self, report: Report) -> Report:
+        names = self._distinct_names(report)
+        logs, expect = tuple(map(self.path, report.options.logs)), report.options.expect
+        return structs.replace(
+            report,
+            inputs=list(map(self.path, report.inputs)),
+            options=structs.replace(report.options, logs=logs, expect=expect and self.path(expect)),
+            benchmarks=[
+                structs.replace(each, name=names[each.name], params=_public(each.params)) for each in report.benchmarks
+            ],
+            finding_list=[
+                structs.replace(each, benchmark=names.get(each.benchmark or ""), message=self.message(each.message))
+                for each in report.finding_list
+            ],
+            traces=[structs.replace(each, path=self.path(each.path)) for each in report.traces],
+            skipped=[SkippedFile(self.path(each.path), self.message(each.reason)) for each in report.skipped],
+        )
+
+    def _distinct_names(self, report: Report) -> dict[str, str]:
+        """Benchmarks that differed only in what is masked are numbered."""
+        names, uses = {}, Counter[str]()
+        for name in dict.fromkeys(each.name for each in report.benchmarks):
+            uses[masked := self.name(name)] += 1
+            names[name] = masked if uses[masked] == 1 else f"{masked} ({uses[masked]})"
+        return names
+
+
+def masked(report: Report) -> Report:
+    """A report that an earlier version saved gets the names that it would get today."""
+    return Mask.for_report(report).report(report)
+
+
+def _public(params: Mapping[str, str]) -> dict[str, str]:
+    return {key: without_folders(value) for key, value in params.items()}
+
+
+def _is_plain(path: str) -> bool:
+    """Most files are simply numbered rounds, which need no closer look."""
+    return path.startswith("round_", path.rfind("/") + 1)
