@@ -174,3 +174,69 @@ def test_numbered_lines_are_no_ranks(tmp_path):
 def test_what_follows_a_name_is_no_part_of_it(tmp_path, name):
     (section,) = sections(tmp_path, f"launching kernels, {name} token=secret (from <here>)\n")
     assert launches(section) == [name]
+
+
+def test_rocms_graph_dump_has_its_grids_in_parentheses(tmp_path):
+    dump = DOT.replace(r"\{8,4,1\},128", "(8,4,1),(128,1,1)").replace("2,128", "(2,1,1),(128,1,1)")
+    (section,) = sections(tmp_path, dump)
+    assert (launches(section), section.grids) == (["first", "_Z6secondPf"], [(2, 1, 1), (8, 4, 1)])
+
+
+@pytest.mark.parametrize("more", [{}, {"event_type": "launch"}], ids=["launch log", "tritonparse"])
+def test_a_launch_over_an_empty_grid_is_not_listed(tmp_path, more):
+    lines = [{"name": name, "grid": grid} | more for name, grid in [("a", [4]), ("b", [0]), ("a", [4, 0])]]
+    (section,) = sections(tmp_path, "\n".join(map(json.dumps, lines)))
+    assert launches(section) == ["a"]
+
+
+@pytest.mark.parametrize("tensor", ["Tensor: shape: {}, dtype: float", "Float {} (strides = [1], address = 0)"])
+@pytest.mark.parametrize(
+    ("outputs", "is_launched"), [([[0]], False), ([[8, 0], [0]], False), ([[0], [80]], True), ([[]], True)]
+)
+def test_nvfuser_skips_a_kernel_whose_outputs_are_all_empty(tmp_path, tensor, outputs, is_launched):
+    lines = ["Arguments for fusion 1 group 0:", "Inputs:", tensor.format([0]), "Outputs:", *map(tensor.format, outputs)]
+    lines += ["Intermediate global buffers:", tensor.format([4]), NVFUSER]
+    (section,) = sections(tmp_path, "\n".join(lines))
+    assert launches(section) == ["nvfuser_*_f1_*_g0"] * is_launched + ["nvfuser_*_f5_*_g2"]
+
+
+SUBGRAPHS = """\
+Output code:
+triton_a = async_compile.triton('triton_a', '''
+def triton_a(in_ptr0, xnumel, XBLOCK : tl.constexpr):
+''')
+triton_b = async_compile.triton('triton_b', '''
+def triton_b(in_ptr0, ks0, xnumel, r0_numel, XBLOCK : tl.constexpr):
+''')
+own_0 = async_compile.triton('own', '')
+def repeated_subgraph0(args):
+    with torch.cuda._DeviceGuard(0):
+        triton_b.run(buf0, 1, 8, 8, stream=stream0)
+    return (buf0, )
+def true_graph_0(args):
+    buf0 = repeated_subgraph0(args)
+def call(args):
+    triton_a.run(buf0, 64, stream=stream0)
+    {}
+Output code written to: out.py
+"""
+CALLS = {
+    "a repeated region": (["buf1 = repeated_subgraph0(args)"] * 3, "a b b b"),
+    "a subgraph in a subgraph": (["(buf1,) = true_graph_0(args)"], "a b"),
+    "cond": (["repeated_subgraph0(args)", "if buf0.item():", "    buf1 = true_graph_0(args)"], "a"),
+    "while_loop": (["repeated_subgraph0(args)", "while should_loop:", "    repeated_subgraph0(args)"], "a"),
+    "a size from the data": (["triton_b.run(buf0, 1, u0, 8, stream=stream0)"], "a"),
+    "a size derived from one": (["triton_b_xnumel = 4*u0", "triton_b.run(buf0, 1, triton_b_xnumel, 8)"], "a"),
+    "a dynamic size": (["triton_b_xnumel = 4*s0", "triton_b.run(buf0, 1, triton_b_xnumel, 8)"], "a b"),
+    "a reduction over a size from the data": (["triton_b.run(buf0, u0, 1, u0)"], "a b"),
+    "a user's grid from the data": (["own_0.run(buf0, (7 + u0) // 8, 1, 1)"], "a"),
+    "a user's empty grid": (["own_0.run(buf0, 0, 1, 1)"], "a"),
+    "a user's argument of 0": (["own_0.run(buf0, 0, 4, 1, 1)"], "a own"),
+    "a function that calls itself": (["call(args)"], "a"),
+}
+
+
+@pytest.mark.parametrize(("lines", "sure"), CALLS.values(), ids=CALLS)
+def test_inductors_code_lists_what_a_call_is_sure_to_launch(tmp_path, lines, sure):
+    (section,) = sections(tmp_path, SUBGRAPHS.format("\n    ".join(lines)))
+    assert [name.removeprefix("triton_") for name in launches(section)] == sure.split()

@@ -1,4 +1,4 @@
-"""A CUDA graph's DOT dump: a node for each launch, ordered by the edges."""
+"""The DOT dump of a CUDA or ROCm graph: a node for each launch, ordered by the edges."""
 
 import heapq
 import re
@@ -10,7 +10,8 @@ from tracepipe.logs.listing import Grid, Listing, LogFormat, three_dimensions
 _PART = re.compile(
     r"digraph dot"
     r'|"graph_\d+_node_\d+" *(?:-> *"graph_\d+_node_\d+"|\[)'
-    r"|\| [A-Za-z_][\w$.]*\\<\\<\\<(?:\\\{[\d, ]+\\\}|\d+)"
+    # CUDA writes a grid as a number or in escaped braces, and ROCm writes it in parentheses.
+    r"|\| [A-Za-z_][\w$.]*\\<\\<\\<(?:\d+|\\\{[\d, ]+\\\}|\([\d, ]+\))"
     r"|CONDITIONAL"
 )
 _NODE = re.compile(r"graph_\d+_node_\d+")

@@ -37,10 +37,15 @@ _KEYS = msgspec.json.Decoder(dict[str, msgspec.Raw])
 
 
 def listings(launches: Iterable[Launch]) -> list[Listing]:
-    """One for each rank and round. In a log that numbers its rounds, launches outside them are set-up."""
+    """One for each rank and round. In a log that numbers its rounds, launches outside them are set-up.
+
+    A launch over an empty grid is left out, as launchers log it and then skip it.
+    """
     groups: dict[tuple[int | None, int | None], list[Launch]] = {}
     for launch in launches:
-        groups.setdefault((launch.rank, launch.round), []).append(launch)
+        group = groups.setdefault((launch.rank, launch.round), [])
+        if 0 not in (launch.grid or ()):
+            group.append(launch)
     has_rounds = any(round_ is not None for _, round_ in groups)
     wildcard = [Launch(WILDCARD)] * any(each.name == WILDCARD for group in groups.values() for each in group)
     return [
@@ -85,5 +90,14 @@ def _parse(picked: list[str]) -> list[Listing]:
     return listings(filter(None, map(launches.__getitem__, picked)))
 
 
+def _parse_own(picked: list[str]) -> list[Listing]:
+    """A list of people or of tests has names too. Only a grid or the wildcard shows that these are launches."""
+    found = _parse(picked)
+    if not any(WILDCARD in listing.names or any(listing.grids or ()) for listing in found):
+        for listing in found:
+            listing.is_tentative = True
+    return found
+
+
 TRITONPARSE = LogFormat("tritonparse", '"event_type"', _pick_triton, _parse)
-LAUNCH_LOG = LogFormat("launch log", '"name"', _pick_own, _parse)
+LAUNCH_LOG = LogFormat("launch log", '"name"', _pick_own, _parse_own)

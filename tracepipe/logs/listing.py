@@ -11,13 +11,17 @@ Grid = tuple[int, ...]
 
 
 class Listing(Struct):
-    """Launches in the order logged. If `exact`, they are one call's, with no warm-up and no repeats."""
+    """Launches in the order logged. If `exact`, they are one call's, with no warm-up and no repeats.
+
+    If `is_tentative`, the names may be those of anything, and are launches only if a trace has such kernels.
+    """
 
     names: list[str]
     grids: list[Grid] | None = None
     exact: bool = False
     round: int | None = None
     rank: int | None = None
+    is_tentative: bool = False
 
 
 class LogFormat(Struct, frozen=True):

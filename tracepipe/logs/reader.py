@@ -20,6 +20,8 @@ class Section(Struct, eq=False):
 
     If `exact`, they are one call's. If `partial`, kernels that it does not list may run too. If `is_expected`, the
     user gave it as all that a round runs. Copies of one section in one folder share an `identity`.
+    `is_tentative` is as for a `Listing`. If only the file's name suggests the `round`, `round_hint` is the rest of
+    that name.
     """
 
     path: str
@@ -33,6 +35,8 @@ class Section(Struct, eq=False):
     names: list[str]
     sequence: str
     grids: list[Grid] | None
+    is_tentative: bool = False
+    round_hint: str | None = None
     is_expected: bool = False
     identity: int = 0
 
@@ -45,23 +49,34 @@ class Log(Struct):
     titles: set[str]
 
 
+class DamagedLogError(UnreadableError):
+    """A file that lists launches could not be read whole."""
+
+
 def read_log(source: Source, formats: Sequence[LogFormat], or_plain: bool = False) -> Log:
     """With `or_plain`, a file in none of the formats is read as a list of names. Raises UnreadableError."""
     log = Log(source.path, [], set())
     streams: dict[int | None, _Stream] = {None: _Stream(log, formats, None, None)}
     kept: list[str] = []
-    for block, first_line in blocks(source):
-        for rank, text, offset in _by_rank(block):
-            if rank not in streams:
-                streams[rank] = _Stream(log, formats, rank, streams[None].title)
-            streams[rank].feed(text, first_line + offset)
-            if rank is None and len(streams) > 1 and names_a_test(text):  # one pytest runs several ranks
-                for stream in streams.values():
-                    stream.start(streams[None].title, first_line + offset)
-        if or_plain and not (log.sections or any(stream.has_launches for stream in streams.values())):
-            kept.append(block)
+    problem = None
+    try:
+        for block, first_line in blocks(source):
+            for rank, text, offset in _by_rank(block):
+                if rank not in streams:
+                    streams[rank] = _Stream(log, formats, rank, streams[None].title)
+                streams[rank].feed(text, first_line + offset)
+                if rank is None and len(streams) > 1 and names_a_test(text):  # one pytest runs several ranks
+                    for stream in streams.values():
+                        stream.start(streams[None].title, first_line + offset)
+            if or_plain and not (log.sections or any(stream.has_launches for stream in streams.values())):
+                kept.append(block)
+    except UnreadableError as error:
+        problem = str(error)
     for stream in streams.values():
         stream.finish()
+    if problem:
+        lists_launches = any(not section.is_tentative for section in log.sections)
+        raise DamagedLogError(problem) if lists_launches else UnreadableError(problem)
     if or_plain and all(section.format == LAUNCH_LOG.name for section in log.sections):
         # A plain list's JSON lines may have keys that a launch log's do not, and must not be dropped for it.
         try:
@@ -173,6 +188,7 @@ def _sections(
                     [*distinct],
                     sequence,
                     grids,
+                    listing.is_tentative,
                 )
             )
     return sections

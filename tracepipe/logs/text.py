@@ -24,22 +24,32 @@ _SIGN_OF_STAMPS = re.compile("Z ")
 
 
 def blocks(source: Source) -> Iterator[tuple[str, int]]:
-    """Unwrapped text that ends at the end of a line, with the number of its first line."""
+    """Unwrapped text that ends at the end of a line, with the number of its first line.
+
+    Raises UnreadableError only after all that can be read, since that shows whether the file is a log at all.
+    """
     decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder("utf-8-sig")("replace"), translate=True)
     pending: list[str] = []
     line, held = 1, 0
-    for chunk in chunks(source):
-        text = decoder.decode(chunk)
-        cut = _last_line_start(text)
-        if held + (text.find("\n") if cut else len(text)) > MAX_LINE_CHARACTERS:
-            raise UnreadableError(f"line {line:,} is longer than the limit of {MAX_LINE_CHARACTERS >> 20} MB")
-        if cut:
-            block = "".join([*pending, text[:cut]])
-            yield _unwrapped(block), line
-            pending, held, line = [], 0, line + block.count("\n")
-        pending.append(text[cut:])
-        held += len(text) - cut
+    problems: list[str] = []
+    try:
+        for chunk in chunks(source):
+            text = decoder.decode(chunk)
+            cut = _last_line_start(text)
+            if held + (text.find("\n") if cut else len(text)) > MAX_LINE_CHARACTERS:
+                problems.append(f"line {line:,} is longer than the limit of {MAX_LINE_CHARACTERS >> 20} MB")
+                pending, held = [], 0
+            if cut:
+                block = "".join([*pending, text[:cut]])
+                yield _unwrapped(block), line
+                pending, held, line = [], 0, line + block.count("\n")
+            pending.append(text[cut:])
+            held += len(text) - cut
+    except UnreadableError as error:
+        problems.append(str(error))
     yield _unwrapped("".join([*pending, decoder.decode(b"", final=True), "\n"])), line
+    if problems:
+        raise UnreadableError(problems[0])
 
 
 def rank_runs(block: str) -> Iterator[tuple[int | None, str, int]]:

@@ -10,6 +10,7 @@ from tracepipe.observing.observations import Counts, Observation
 from tracepipe.observing.recording import Recording
 from tracepipe.pairing.coding import alphabet_of
 from tracepipe.pairing.fitting import Fit, fit
+from tracepipe.pairing.numbering import with_rounds_settled
 from tracepipe.pairing.offers import Offer
 
 Observations = Sequence[Observation]
@@ -34,9 +35,12 @@ def pair(offer: Offer, recording: Recording, rank: int | None) -> Pairing:
             by_format["expected" if section.is_expected else section.format].append(section)
         for format_, candidates in by_format.items():
             fitting, fits = _choose(candidates, recording, rank, is_forced=is_own and not chosen)
-            paired.update(section.identity for section in (candidates if is_own else fitting))
+            paired.update(section.identity for section in fitting)
             if fits:
                 chosen.setdefault(format_, fits)
+            # A log that went unused must be reported, unless the benchmark has another and it adds nothing.
+            if is_own and chosen:
+                paired.update(section.identity for section in candidates if section.round is None)
 
     if observations:
         consider(offer.own, is_own=True)
@@ -51,25 +55,57 @@ def _choose(
     sections: list[Section], recording: Recording, rank: int | None, is_forced: bool
 ) -> tuple[list[Section], list[Fit]]:
     """The sections that fit, and the fits to use. If `is_forced`, the best is used however badly it fits."""
-    observations = recording.observations
     of_rank = [section for section in sections if rank is None or section.rank in (rank, None)]
     if not of_rank:  # a launcher's label may be the local rank, but another rank's list must not raise an alarm
-        fits = [fit(section, recording, observations) for section in sections if section.round is None]
+        whole_runs = [section for section in with_rounds_settled(sections, recording) if section.round is None]
+        fits = [fit(section, recording, recording.observations) for section in whole_runs]
         exact = [each for each in fits if each.is_plausible and not each.misfit]
         return [each.section for each in exact], exact[:1]
-    if recording.is_renumbered and (numbered := [each for each in of_rank if each.round is not None]):
-        fitting, fits = _best([in_a_row(numbered)], recording, observations, rank, is_forced)
-        return (of_rank if fitting else []), fits
-    if any(section.round is not None for section in of_rank):
-        fits = _fits_by_round(of_rank, recording)
-        return (of_rank, fits) if is_forced or any(each.is_plausible for each in fits) else ([], [])
-    if of_rank[0].exact and not of_rank[0].is_expected:
+    of_rank = with_rounds_settled(of_rank, recording)
+    numbered = [section for section in of_rank if section.round is not None]
+    unnumbered = [section for section in of_rank if section.round is None]
+    fitting, fits = _choose_numbered(numbered, recording, rank, is_forced) if numbered else ([], [])
+    if unnumbered:
+        also_fitting, further_fits = _choose_unnumbered(unnumbered, recording, rank, is_forced and not fits)
+        fitting, fits = fitting + also_fitting, fits + _for_other_rounds(further_fits, fits)
+    return fitting, fits
+
+
+def _choose_numbered(
+    sections: list[Section], recording: Recording, rank: int | None, is_forced: bool
+) -> tuple[list[Section], list[Fit]]:
+    """Where the logs and the traces count their rounds differently, the numbers only give the order."""
+    numbers = set(recording.numbers)
+    of_recorded_rounds = [section for section in sections if section.round in numbers]
+    if recording.is_renumbered or not of_recorded_rounds:
+        fitting, fits = _best([in_a_row(sections)], recording, recording.observations, rank, is_forced)
+        return (sections if fitting else []), fits
+    fits = _fits_by_round(sections, recording)
+    return (of_recorded_rounds, fits) if is_forced or any(each.is_plausible for each in fits) else ([], [])
+
+
+def _choose_unnumbered(
+    sections: list[Section], recording: Recording, rank: int | None, is_forced: bool
+) -> tuple[list[Section], list[Fit]]:
+    observations = recording.observations
+    if sections[0].exact and not sections[0].is_expected:
         choices = [
-            _best(of_rank, recording, group, rank, is_forced=False) for group in _calling_the_same_graphs(observations)
+            _best(sections, recording, group, rank, is_forced=False) for group in _calling_the_same_graphs(observations)
         ]
         if fits := [each for _, chosen in choices for each in chosen]:
             return [section for fitting, _ in choices for section in fitting], fits
-    return _best(of_rank, recording, observations, rank, is_forced)
+    return _best(sections, recording, observations, rank, is_forced)
+
+
+def _for_other_rounds(fits: list[Fit], preferred: list[Fit]) -> list[Fit]:
+    """The whole run's log speaks for the rounds that have no log of their own."""
+    if not (covered := {index for each in preferred for index in each.readings}):
+        return fits
+    rest = []
+    for each in fits:
+        if readings := {index: reading for index, reading in each.readings.items() if index not in covered}:
+            rest.append(structs.replace(each, readings=readings))
+    return rest
 
 
 def _calling_the_same_graphs(observations: Observations) -> list[list[Observation]]:

@@ -50,13 +50,17 @@ class Offer(Struct):
 
 
 class OfferedLog(Struct):
-    """A log, the folder whose benchmarks it is offered to, and what its file is called less any tokens."""
+    """A log, the folder whose benchmarks it is offered to, and what its file is called less any tokens.
+
+    Logs whose paths differ only in a round or a rank have the same `numbered_set`.
+    """
 
     log: Log
     folder: str
     stem: str
     is_given: bool = False
     is_for_all: bool = False
+    numbered_set: tuple[str, str] | None = None
     audience: list[int] = []
 
     def names_a_benchmark(self, titles: TitleIndex) -> bool:
@@ -74,7 +78,7 @@ def make_offers(series: Sequence[Series], logs: Sequence[OfferedLog], titles: Ti
         by_folder[None if offered.is_given else offered.folder].append(offered)
     below: dict[str | None, list[int]] = defaultdict(list)
     for index, each in enumerate(series if logs else ()):
-        for folder in by_folder.keys() & {None, *_folders_above(each.directory)}:
+        for folder in by_folder.keys() & {None, *folders_above(each.directory)}:
             below[folder].append(index)
 
     ownerless: dict[str | None, list[Section]] = defaultdict(list)
@@ -89,11 +93,13 @@ def make_offers(series: Sequence[Series], logs: Sequence[OfferedLog], titles: Ti
                     namesakes, named = named, {index for index in named if series[index].stem == offered.stem}
                     for index in namesakes - named:
                         likely[index].append(section)
+                if section.is_tentative:
+                    named = set()
                 for index in named:
                     offers[index].own.append(section)
                 unclaimed += [] if named else [section]
             if len(unclaimed) - unclaimed_before == len(offered.log.sections) and not offered.names_a_benchmark(titles):
-                ownerless[folder] += offered.log.sections
+                ownerless[folder] += [section for section in offered.log.sections if not section.is_tentative]
         for index, sections in likely.items():
             offers[index].pools.append(Pool(sections))
         if unclaimed:
@@ -122,7 +128,7 @@ def _identify_sections(logs: Sequence[OfferedLog]) -> None:
             each.identity = identities.setdefault(content, len(identities))
 
 
-def _folders_above(directory: str) -> Iterator[str]:
+def folders_above(directory: str) -> Iterator[str]:
     while directory:
         yield directory
         directory = directory.rpartition("/")[0]

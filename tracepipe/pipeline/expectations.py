@@ -1,40 +1,46 @@
 """Reads the logs among the inputs."""
 
-from tracepipe.catalogue.file_names import parse_folder, parse_name
+import re
+
 from tracepipe.catalogue.series import Catalogue
 from tracepipe.errors import TracepipeError, UnreadableError
 from tracepipe.files.discovery import single_file
 from tracepipe.files.source import Source
 from tracepipe.logs.formats import log_formats
-from tracepipe.logs.reader import Log, read_log
+from tracepipe.logs.reader import DamagedLogError, Log, read_log
 from tracepipe.model import SkippedFile
 from tracepipe.options import Options
+from tracepipe.pairing.log_names import LogNames
 from tracepipe.pairing.offers import OfferedLog
 from tracepipe.pipeline.workers import Workers
 
 _LOGS_A_TASK = 64
+_LOG_NAME = re.compile(r"\.(log|err|dot|jsonl|ndjson)(\.\w+)?$", re.IGNORECASE)
 _PATTERN_HINT = "for a print of your own, pass --log-pattern, such as --log-pattern 'launch: (\\S+)'"
 
 
 def read_logs(catalogue: Catalogue, options: Options, workers: Workers) -> list[OfferedLog]:
     """Adds the text files that hold no launch to the catalogue's skipped ones."""
     given = [(path, False) for path in options.logs] + ([(options.expect, True)] if options.expect else [])
-    logs, locations = [], set()
-    for path, is_expected in given:
-        source = single_file(path)
-        locations.add(source.location)
-        logs.append(_read_given(path, source, options.log_pattern, is_expected))
+    given_sources = [single_file(path) for path, _ in given]
+    locations = {source.location for source in given_sources}
     texts = [source for source in catalogue.texts if source.location not in locations]
+    names = LogNames(catalogue.series, [source.path for source in given_sources + texts])
+    logs = []
+    for (path, is_expected), source in zip(given, given_sources, strict=True):
+        given_log = _read_given(path, source, options.log_pattern, is_expected)
+        logs.append(names.offered(given_log, is_given=True, is_for_all=is_expected))
     recorded = {series.directory for series in catalogue.series if series.manifest}
     # A few logs are read here, while the workers read traces.
     readers = workers if len(texts) > _LOGS_A_TASK else Workers()
     groups = (texts[first : first + _LOGS_A_TASK] for first in range(0, len(texts), _LOGS_A_TASK))
     tasks = [readers.submit(_read_texts, group, options.log_pattern) for group in groups]
     for source, log in zip(texts, (log for result in tasks for log in result()), strict=True):
-        if isinstance(log, SkippedFile):
-            catalogue.unreadable.append(log)
+        if isinstance(log, UnreadableError):
+            is_a_log = isinstance(log, DamagedLogError) or _LOG_NAME.search(source.path)
+            (catalogue.unreadable if is_a_log else catalogue.skipped).append(SkippedFile(source.path, str(log)))
         elif log.sections:
-            logs.append(_offered(log, source, is_given=False, is_for_all=False))
+            logs.append(names.offered(log))
         elif source.path.rpartition("/")[0] not in recorded:  # the recorder keeps output, with launches or without
             catalogue.skipped.append(SkippedFile(source.path, "no launches found in it"))
     if options.log_pattern and not any(each.format == "print" for offered in logs for each in offered.log.sections):
@@ -42,7 +48,7 @@ def read_logs(catalogue: Catalogue, options: Options, workers: Workers) -> list[
     return logs
 
 
-def _read_given(path: str, source: Source, pattern: str | None, is_expected: bool) -> OfferedLog:
+def _read_given(path: str, source: Source, pattern: str | None, is_expected: bool) -> Log:
     try:
         log = read_log(source, log_formats(pattern), or_plain=True)
         if not log.sections:
@@ -52,25 +58,14 @@ def _read_given(path: str, source: Source, pattern: str | None, is_expected: boo
         raise TracepipeError(f"no launches can be read from {path}: {error}{hint}") from None
     for section in log.sections if is_expected else ():
         section.exact = section.is_expected = True
-    return _offered(log, source, is_given=True, is_for_all=is_expected)
+    return log
 
 
-def _read_texts(sources: list[Source], pattern: str | None) -> list[Log | SkippedFile]:
-    logs: list[Log | SkippedFile] = []
+def _read_texts(sources: list[Source], pattern: str | None) -> list[Log | UnreadableError]:
+    logs: list[Log | UnreadableError] = []
     for source in sources:
         try:
             logs.append(read_log(source, log_formats(pattern)))
         except UnreadableError as error:
-            logs.append(SkippedFile(source.path, str(error)))
+            logs.append(error.with_traceback(None))  # a traceback would keep the text in memory
     return logs
-
-
-def _offered(log: Log, source: Source, is_given: bool, is_for_all: bool) -> OfferedLog:
-    """A log named like a round or a rank, or in a folder that is, speaks for that one."""
-    directory, _, file_name = source.path.rpartition("/")
-    name = parse_name(file_name)
-    folder, rank, round_ = parse_folder(directory)
-    for section in log.sections:
-        section.rank = next((each for each in (section.rank, name.rank, rank) if each is not None), None)
-        section.round = next((each for each in (section.round, name.round, round_) if each is not None), None)
-    return OfferedLog(log, directory if round_ is None else folder, name.stem, is_given, is_for_all)

@@ -12,11 +12,16 @@ from tracepipe.witnesses.testimony import Case
 
 def unmatched_findings(logs: Sequence[OfferedLog], paired: set[int], titles: TitleIndex) -> Iterator[Finding]:
     """`paired` holds the identities of the sections that fit a benchmark."""
+    fitting = [offered for offered in logs if any(section.identity in paired for section in offered.log.sections)]
+    # Where some rounds or ranks left no trace, their logs are spare, like the sections of tests that left none.
+    sets_in_use = {offered.numbered_set for offered in fitting if offered.numbered_set}
     unmatched = [
         offered
         for offered in logs
         if offered.audience
         and paired.isdisjoint(section.identity for section in offered.log.sections)
+        and offered.numbered_set not in sets_in_use
+        and not all(section.is_tentative for section in offered.log.sections)
         and not offered.names_a_benchmark(titles)
     ]
     if unmatched:
@@ -28,10 +33,11 @@ def unmatched_findings(logs: Sequence[OfferedLog], paired: set[int], titles: Tit
             "belongs to, or out of the inputs."
         )
         yield Finding(kind="unmatched_log", severity="error", kernel=kernels[0], kernels=kernels, message=message)
+    reported = {offered.log.path for offered in unmatched}
     leftovers = [
         f"{section.path} line {section.line:,}"
         for offered in logs
-        if not any(offered is each for each in unmatched)
+        if offered.log.path not in reported
         for section in offered.log.sections
         if section.identity not in paired
     ]
