@@ -127,3 +127,54 @@ def test_only_complete_events_count_and_one_without_a_phase_is_one(tmp_path, pha
     kernel = {"cat": "kernel", "name": "k", "ts": 1, "dur": 2}
     trace = read(tmp_path, json.dumps([kernel | {"ph": ph} if ph else kernel for ph in phases]).encode())
     assert (rows_of(trace), trace.damage) == ([("k", 1, 2)] * 2, [])
+
+
+def among_kernels(name, category=b"python_function"):
+    """Two host events with this name, the second of which ends the list."""
+    host = KERNEL.replace(b"kernel", category).replace(b'"k"', b'"' + name + b'"')
+    return b'{"traceEvents": [' + b", ".join([KERNEL, host, KERNEL, host]) + b"]}"
+
+
+BARE_NAMES = [
+    b'\x01\x1b"}\x7f\x02(12): \x10{\x03',
+    b'"}]}',
+    b'"}, {',
+    b'"}, {"ph": "X", "cat": "kernel"',
+    b'{"name": "step", "ts": 5, "ph": 1, "correlation": 2}',
+    b'a", "pid": b',
+    b'a", "b": 1}',
+    b'\0"\xff\n',
+    b"C:\\users\\",
+]
+
+
+@pytest.mark.parametrize("name", BARE_NAMES)
+def test_a_host_event_may_have_any_name_wherever_pieces_are_cut(tmp_path, monkeypatch, name):
+    monkeypatch.setattr(pieces, "_LAST_EVENTS_BYTES", 20)
+    data = among_kernels(name, b"cpu_op")
+    sizes = range(1, len(data), 3)
+    for way in [{"chunk_bytes": size} for size in sizes] + [{"range_bytes": size} for size in sizes[10:]]:
+        trace = read(tmp_path, data, **way)
+        assert rows_of(trace) == [("k", 1, 2)] * 2, way
+        assert [key[1] for key in trace.sites if key[0] == "cpu_op"] == [name.decode(errors="replace")], way
+        assert [(each.offset, each.serious) for each in trace.damage] == [(data.index(b"}, ") + 3, False)], way
+
+
+def test_a_frame_may_be_named_by_random_bytes(tmp_path):
+    rng = random.Random(0)
+    scraps = [b'"', b'"}', b"}", b"{", b"]", b",", b":", b"\\", b" ", b'"ph"', b'"ts"', b'"name"', b"\0"]
+    for _ in range(500):
+        name = b"".join(rng.choice([*scraps, rng.randbytes(2)]) for _ in range(rng.randint(1, 8)))
+        trace = read(tmp_path, among_kernels(name), rng.choice([5, 60, 1 << 18]))
+        assert (rows_of(trace), trace.spoiled) == ([("k", 1, 2)] * 2, False), name
+
+
+@pytest.mark.parametrize("name", [b"cut short" + KERNEL[: KERNEL.index(b'"k"') + 2], b"a" + b"\0" * 512 + b"b"])
+def test_a_name_that_may_hide_a_kernel_spoils_the_trace(tmp_path, name):
+    assert read(tmp_path, among_kernels(name)).spoiled
+
+
+def test_a_field_after_the_name_is_no_part_of_it(tmp_path):
+    unusual = KERNEL.replace(b'"k"', b'"k", "note": "x"')
+    trace = read(tmp_path, b"[" + b", ".join([unusual, MIDDLES["a broken host event"][0], unusual]) + b"]")
+    assert rows_of(trace) == [("k", 1, 2)] * 2

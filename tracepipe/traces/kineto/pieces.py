@@ -12,6 +12,7 @@ import msgspec
 
 from tracepipe.errors import UnreadableError
 from tracepipe.files.foreign import foreign_format
+from tracepipe.traces.kineto.bare_names import may_end_in_its_name
 from tracepipe.traces.kineto.collector import KinetoTrace
 from tracepipe.traces.kineto.events import DECODE_ERRORS, decode_document, decode_events
 from tracepipe.traces.kineto.metadata import read_metadata, salvage_metadata
@@ -107,6 +108,8 @@ class PieceReader:
         try:
             events = decode_events(b"".join((b"[", memoryview(self._buffer)[:cut], b"]")))
         except DECODE_ERRORS:
+            return self._walk(final=False)
+        if events and may_end_in_its_name(events[-1]):
             return self._walk(final=False)
         self._trace.add_events(events)
         self._consume(following or cut)

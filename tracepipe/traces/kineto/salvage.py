@@ -5,24 +5,24 @@ import re
 from typing import Any
 
 import msgspec
+import orjson
 
+from tracepipe.traces.kineto.bare_names import HOLE, NEXT_EVENT, IncompleteError, bare_name, may_end_in_its_name
 from tracepipe.traces.kineto.categories import DISPENSABLE_CATEGORIES
 from tracepipe.traces.kineto.collector import KinetoTrace
 from tracepipe.traces.kineto.events import DECODE_ERRORS, Event, coerce_event, decode_event
 
-_SEPARATORS = re.compile(r"[ \t\r\n,]*")
-_NEXT_EVENT = re.compile(r'\}\s*,\s*(?=\{\s*"(?:ph|name|args|cat|bp)"\s*:)')
+_SEPARATING = " \t\r\n,"
+_SEPARATORS = re.compile(f"[{_SEPARATING}]*")
 _NAME = re.compile(r'"name"\s*:\s*"(.*?)"\s*,\s*"(?:pid|tid|ph|cat|ts)"\s*:', re.DOTALL)
 _CATEGORY = re.compile(r'"cat"\s*:\s*"(\w*)"')
 _METADATA_EVENT = re.compile(r'"ph"\s*:\s*"M"')
 _CUT = "it ends in the middle of an event"
+_NUL_BYTES = "NUL bytes stand in place of events"
 _LONGEST_LITERAL = len("-Infinity")
 
+# Unlike orjson, this parser accepts control bytes, and stops at the end of the first value.
 _parse = json.JSONDecoder(strict=False).raw_decode
-
-
-class _IncompleteError(Exception):
-    """The event may go on in bytes that have not been read yet."""
 
 
 def walk(data: bytes, offset: int, trace: KinetoTrace, final: bool) -> tuple[int, bool]:
@@ -37,7 +37,7 @@ def walk(data: bytes, offset: int, trace: KinetoTrace, final: bool) -> tuple[int
     while (position := _skip_separators(text, position)) < len(text) and text[position] != "]":
         try:
             event, position = _next_event(text, position, offset, trace, final)
-        except _IncompleteError:
+        except IncompleteError:
             break
         if event is not None:
             events.append(event)
@@ -53,6 +53,8 @@ def _skip_separators(text: str, position: int) -> int:
 
 
 def _next_event(text: str, start: int, offset: int, trace: KinetoTrace, final: bool) -> tuple[Event | None, int]:
+    if (name := bare_name(text, start, final)) and (mended := _mend(text, start, name, offset, trace, final)):
+        return mended
     try:
         fields, end = _parse(text, start)
     except RecursionError:
@@ -61,11 +63,14 @@ def _next_event(text: str, start: int, offset: int, trace: KinetoTrace, final: b
         if not _may_be_cut(error, text):
             return _repair(text, start, offset, trace, final)
         if not final:
-            raise _IncompleteError from None
+            raise IncompleteError from None
         trace.add_damage(offset + start, _CUT, serious=True)
         return None, len(text)
     if not isinstance(fields, dict):
         return None, _skip_damage(text, start, offset, trace, final, "unreadable bytes stand among its events")
+    if HOLE in text[start:end]:
+        trace.add_damage(offset + start, _NUL_BYTES, serious=True)
+        return None, end
     raw = text[start:end].encode("latin-1")
     try:
         return decode_event(raw), end
@@ -83,26 +88,49 @@ def _may_be_cut(error: ValueError, text: str) -> bool:
 
 
 def _repair(text: str, start: int, offset: int, trace: KinetoTrace, final: bool) -> tuple[Event | None, int]:
-    """torch writes a name's quotes and backslashes bare."""
-    region = text[start : _damage_end(text, start, final)]
-    if (name := _NAME.search(region)) and _is_one_event(region):
-        escaped = name[1].replace("\\", "\\\\").replace('"', '\\"')
-        mended = region[: name.start(1)] + escaped + region[name.end(1) :]
-        try:
-            fields, end = _parse(mended)
-        except (ValueError, RecursionError):
-            fields = None
-        if isinstance(fields, dict) and end > name.start(1) + len(escaped):
-            trace.add_damage(offset + start, "a name holds bare quotes or backslashes", serious=False)
-            return coerce_event(_reparse(mended[:end])), start + end - (len(mended) - len(region))
+    """Where the fields are not in Kineto's order, a bare name ends at the first known field after it."""
+    end = _damage_end(text, start, final)
+    name = _NAME.search(text, start, end) if _is_one_event(text[start:end]) else None
+    if name and (mended := _mend(text, start, slice(*name.span(1)), offset, trace, final)):
+        return mended
     return None, _skip_damage(text, start, offset, trace, final, None)
+
+
+def _mend(text: str, start: int, name: slice, offset: int, trace: KinetoTrace, final: bool) -> tuple[Event, int] | None:
+    """Reads an event as if its name had been escaped. None if that does not make it valid."""
+    end = _damage_end(text, name.stop, final)
+    before, after = text[start : name.start - 1], text[name.stop + 1 : end].rstrip(_SEPARATING)
+    if _is_sound(text[start : name.stop + 1] + after):  # what seemed part of the name is a field of its own
+        return None
+    escaped = orjson.dumps(text[name].encode("latin-1").decode(errors="replace")).decode("latin-1")
+    mended = before + escaped + after
+    try:
+        event, length = decode_event(mended.encode("latin-1")), len(mended)
+    except DECODE_ERRORS:
+        try:
+            length = _parse(mended)[1]
+        except (ValueError, RecursionError):
+            return None
+        event = coerce_event(_reparse(mended[:length]))
+    used_after_name = length - len(before) - len(escaped)
+    if used_after_name <= 0 or HOLE in after[:used_after_name]:
+        return None
+    trace.add_damage(offset + start, "a name holds bare quotes or backslashes", serious=False)
+    return event, name.stop + 1 + used_after_name
+
+
+def _is_sound(latin: str) -> bool:
+    try:
+        return not may_end_in_its_name(decode_event(latin.encode("latin-1")))
+    except DECODE_ERRORS:
+        return False
 
 
 def _skip_damage(text: str, start: int, offset: int, trace: KinetoTrace, final: bool, problem: str | None) -> int:
     end = _damage_end(text, start, final)
     region = text[start:end]
     if "\0" in region:
-        trace.add_damage(offset + start, "NUL bytes stand in place of events", serious=True)
+        trace.add_damage(offset + start, _NUL_BYTES, serious=True)
     elif problem is not None:
         trace.add_damage(offset + start, problem, serious=True)
     elif end == len(text):
@@ -115,11 +143,11 @@ def _skip_damage(text: str, start: int, offset: int, trace: KinetoTrace, final: 
 
 
 def _damage_end(text: str, start: int, final: bool) -> int:
-    if following := _NEXT_EVENT.search(text, start):
+    if following := NEXT_EVENT.search(text, start):
         return following.end()
     if final:
         return len(text)
-    raise _IncompleteError
+    raise IncompleteError
 
 
 def _is_one_event(region: str) -> bool:
