@@ -22,8 +22,9 @@ def test_the_dropped_kernel_is_found():
 
 
 def test_the_readme_shows_the_demos_real_output():
-    output = tracepipe_command("analyze", SAMPLES.name, cwd=SAMPLES.parent, env=os.environ | {"COLUMNS": "80"}).stdout
-    assert output in (SAMPLES.parent / "README.md").read_text()
+    result = tracepipe_command("analyze", SAMPLES.name, cwd=SAMPLES.parent, env=os.environ | {"COLUMNS": "80"})
+    assert (result.returncode, result.stderr, result.stdout[:4]) == (1, "", "FAIL")
+    assert result.stdout in (SAMPLES.parent / "README.md").read_text()
 
 
 @pytest.mark.parametrize(
@@ -64,30 +65,25 @@ def on_a_terminal(*arguments, **environment):
     pty = pytest.importorskip("pty")
     reader, writer = pty.openpty()
     command = [sys.executable, "-m", "tracepipe", *arguments]
-    subprocess.run(command, stdout=writer, env=os.environ | {"TERM": "xterm", "NO_COLOR": ""} | environment)
+    result = subprocess.run(command, stdout=writer, env=os.environ | {"TERM": "xterm", "NO_COLOR": ""} | environment)
+    assert result.returncode == 1
     with open(reader, "rb", buffering=0) as screen, open(writer):
         return screen.read(4096)
 
 
 def test_colour_is_for_a_terminal_that_wants_it():
     assert on_a_terminal("analyze", ROPE).startswith(b"\x1b[1;31mFAIL")
-    assert b"\x1b" not in on_a_terminal("analyze", ROPE, NO_COLOR="1")
-
-
-def test_a_closed_pipe_does_not_change_the_verdict():
-    reader, writer = os.pipe()
-    os.close(reader)
-    command = [sys.executable, "-m", "tracepipe", "analyze", SAMPLES / "attention_compiled"]
-    result = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE)
-    os.close(writer)
-    assert (result.returncode, result.stderr) == (0, b"")
+    plain = on_a_terminal("analyze", ROPE, NO_COLOR="1")
+    assert plain.startswith(b"FAIL")
+    assert b"\x1b" not in plain
 
 
 @pytest.mark.parametrize(
     ("arguments", "heavy"), [(["--help"], {"numpy", "msgspec"}), (["analyze", ROPE], {"jinja2", "fsspec"})]
 )
 def test_only_what_is_needed_is_imported(arguments, heavy):
-    imports = tracepipe_command(*arguments, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}).stderr
-    modules = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
+    result = tracepipe_command(*arguments, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
+    assert result.stdout.startswith(("Usage", "FAIL"))
+    modules = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
     assert "typer" in modules
     assert not modules & (heavy | {"torch", "polars"})

@@ -89,10 +89,12 @@ def test_a_killed_worker_is_an_error_and_never_a_shorter_report(paused):
 
 
 @needs_fork
-def test_ctrl_c_stops_every_worker(paused):
+@pytest.mark.parametrize("send", ["kill", "killpg"])
+@pytest.mark.parametrize(("name", "code"), [("SIGINT", 130), ("SIGTERM", 143), ("SIGHUP", 129)])
+def test_a_signal_stops_every_worker(paused, send, name, code):
     command, workers = paused
-    os.killpg(command.pid, signal.SIGINT)
-    assert (command.communicate(timeout=60)[1], command.returncode) == ("", 130)
+    getattr(os, send)(command.pid, signal.Signals[name])
+    assert (command.communicate(timeout=60)[1], command.returncode) == ("", code)
     assert [each.is_running() for each in workers] == [False, False]
 
 

@@ -1,53 +1,53 @@
-"""The `tracepipe` command. Here alone does a failure become a message and an exit code."""
+"""The `tracepipe` command. Here alone does a failure become a message and an exit code.
+
+CI reads exit code 1 as a verdict, so no failure may end with it. This file imports next to nothing at its top, because
+Ctrl-C gives a traceback until `main` has begun.
+"""
 
 import sys
-from typing import Annotated
 
-import typer
-
-from tracepipe.commands.analyze import analyze
-from tracepipe.commands.compare import compare
-from tracepipe.commands.history import history
-from tracepipe.commands.record import record
-from tracepipe.commands.report import report
+from tracepipe.commands.signals import Signals
+from tracepipe.commands.streams import guard_streams
 from tracepipe.errors import TracepipeError
-from tracepipe.prose import printable
 
-WRONG_USAGE = 2
-
-app = typer.Typer(rich_markup_mode=None, add_completion=False, pretty_exceptions_enable=False, no_args_is_help=True)
-app.command()(analyze)
-app.command()(compare)
-app.command()(history)
-app.command()(report)
-app.command(context_settings={"allow_interspersed_args": False})(record)
-
-
-def _show_version(wanted: bool) -> None:
-    if wanted:
-        from importlib.metadata import version
-
-        print("tracepipe", version("tracepipe"))
-        raise typer.Exit
-
-
-@app.callback()
-def _tracepipe(
-    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
-) -> None:
-    """Finds the kernels that torch.profiler lost, and the true time of a GPU benchmark."""
+NO_VERDICT = 2
 
 
 def main() -> None:
+    signals = Signals()
+    guard_streams()
     try:
-        code = app(standalone_mode=False, prog_name="tracepipe")
-    except TracepipeError as error:
-        code = _refuse(str(error))
-    except typer.TyperException as error:
-        code = _refuse(error.format_message())
-    sys.exit(code)
+        with signals.unwinding():
+            code = _run()
+    except BaseException as error:
+        code = NO_VERDICT
+        if not signals.exit_code:  # a library may have turned the stop into an error of its own
+            _explain(error)
+    sys.exit(signals.exit_code or code)
 
 
-def _refuse(message: str) -> int:
-    print(f"tracepipe: {printable(message)}" if sys.argv[1:] else message, file=sys.stderr)
-    return WRONG_USAGE
+def _run() -> int:
+    from tracepipe.commands.app import run
+
+    code = run()
+    sys.stdout.flush()
+    return code
+
+
+def _explain(error: BaseException) -> None:
+    if not isinstance(error, TracepipeError):
+        from traceback import format_exception
+
+        _say(*"".join(format_exception(error)).splitlines(), "tracepipe: an unexpected error stopped the command")
+    elif sys.argv[1:]:
+        _say(f"tracepipe: {error}")
+    else:
+        _say(*str(error).splitlines())  # the help
+
+
+def _say(*lines: str) -> None:
+    """Prints every message about a failure."""
+    from tracepipe.prose import printable
+
+    for line in lines:
+        print(printable(line), file=sys.stderr)

@@ -45,11 +45,7 @@ def finish(result: "Result", format_: str, fail_on: FailOn, group_by: str = "ker
     text = render(
         result, format_, width=min(shutil.get_terminal_size().columns, _WIDEST), color=color, group_by=group_by
     )
-    try:
-        sys.stdout.buffer.write(text.encode())
-        sys.stdout.flush()
-    except BrokenPipeError:  # `| head` must not change the verdict
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    sys.stdout.buffer.write(text.encode())
     failing = {"error": ["error"], "warning": ["error", "warning"], "never": []}[fail_on]
     raise typer.Exit(int(result.severity in failing))
 

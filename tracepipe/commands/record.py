@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from tracepipe.commands.signals import treat_hangup_as_termination
+
 
 def record(
     command: Annotated[list[str], typer.Argument(metavar="-- COMMAND...", help="Such as: python bench.py")],
@@ -22,6 +24,7 @@ def record(
     from tracepipe.recording.scripts.supervisor import run_recorded
     from tracepipe.recording.settings import Settings
 
+    treat_hangup_as_termination()  # which the supervisor passes on to the script
     code, summary = run_recorded(command, out, Settings(timeout, lead_in))
     typer.echo(summary, err=True)
     raise typer.Exit(code)
