@@ -6,6 +6,18 @@ import pytest
 from builders import write_rounds
 
 
+def pytest_addoption(parser):
+    parser.addoption("--no-skips-in", action="append", default=[], metavar="FILE", help="A skip in this file fails.")
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item):
+    report = (yield).get_result()
+    if report.skipped and report.nodeid.partition("::")[0] in item.config.getoption("--no-skips-in"):
+        report.outcome = "failed"
+        report.longrepr = f"This test must run here. {report.longrepr[-1]}"
+
+
 @pytest.fixture(scope="session")
 def many(tmp_path_factory):
     """Enough small benchmarks to be worth several workers, some of them faulty, under one log."""
