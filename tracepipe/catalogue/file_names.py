@@ -17,6 +17,7 @@ _SUFFIX = re.compile(
     rf"(?:{COMPRESSION_SUFFIX})?(?P<tmp>\.tmp)?$",
     re.I,
 )
+LOG_NAME = re.compile(rf"\.(?:log|err|dot|jsonl|ndjson)(?:{COMPRESSION_SUFFIX})?$", re.I)
 _ROUND = re.compile(_START + r"(?:round|iter|iteration|step|rep)[-_ ]?([0-9]{1,18})" + _END, re.I)
 _RANK = re.compile(_START + r"(?:rank[-_]?|(?-i:TP-))([0-9]{1,9})" + _END, re.I)
 """SGLang calls a rank TP-N."""

@@ -10,6 +10,7 @@ from msgspec import Struct
 from tracepipe.catalogue.copies import without_copies
 from tracepipe.catalogue.file_names import (
     DEVICE_WORD,
+    LOG_NAME,
     VARIANT_WORD,
     FileName,
     count_rounds,
@@ -21,11 +22,10 @@ from tracepipe.catalogue.sniffing import Content, sniff
 from tracepipe.errors import TracepipeError, UnreadableError
 from tracepipe.files.archives import ARCHIVE_NAME
 from tracepipe.files.discovery import Inputs
-from tracepipe.files.source import COMPRESSION_SUFFIX, Source, read_text
+from tracepipe.files.source import Source, read_text
 from tracepipe.manifest import Manifest, Selection
 from tracepipe.model import Finding, SkippedFile
 
-_LOG_NAME = re.compile(rf"\.(log|dot|jsonl|ndjson)(?:{COMPRESSION_SUFFIX})?$", re.I)
 _UNREAD_PACKING = re.compile(r"\.(?:zip|7z|rar|lz4|lzma|lz|br|z|sz|gpg|enc)$", re.I)
 
 
@@ -117,7 +117,7 @@ def build_catalogue(inputs: Inputs) -> Catalogue:
 
 def _content(source: Source, name: FileName, catalogue: Catalogue) -> Content | None:
     unpacked = _UNREAD_PACKING.sub("", source.path)
-    if unpacked != source.path and (_LOG_NAME.search(unpacked) or parse_name(unpacked.rpartition("/")[2]).is_round):
+    if unpacked != source.path and (LOG_NAME.search(unpacked) or parse_name(unpacked.rpartition("/")[2]).is_round):
         reason = "it is packed in a way that is not read; unpack it, or use gzip, zstd, xz or bzip2"
         catalogue.unreadable.append(SkippedFile(source.path, reason))
         return None
@@ -127,7 +127,7 @@ def _content(source: Source, name: FileName, catalogue: Catalogue) -> Content | 
         if name.is_json and not source.is_dead_link:
             return Content.TRACE
         file = SkippedFile(source.path, str(error))
-        if not _LOG_NAME.search(source.path):
+        if not LOG_NAME.search(source.path):
             catalogue.skipped.append(file)
         else:
             (catalogue.dead_links if source.is_dead_link else catalogue.unreadable).append(file)
@@ -162,7 +162,7 @@ def _add_folder(
         key = folder, stem, rank, name.is_tensorboard
         if (series := found.get(key)) is None:
             series = found[key] = Series(directory, folder, stem, rank, name.is_tensorboard, [], is_bare, manifest)
-        certain = number is not None or name.is_tensorboard or "trace" in stem.lower()
+        certain = number is not None or name.is_tensorboard or "trace" in source.path.rpartition("/")[2].lower()
         series.files.append(RoundFile(source, name.stem, number, name.timestamp, certain, name.is_temporary))
 
 

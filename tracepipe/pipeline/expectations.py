@@ -1,7 +1,7 @@
 """Reads the logs among the inputs."""
 
-import re
 
+from tracepipe.catalogue.file_names import LOG_NAME
 from tracepipe.catalogue.series import Catalogue
 from tracepipe.errors import TracepipeError, UnreadableError
 from tracepipe.files.discovery import single_file
@@ -15,7 +15,7 @@ from tracepipe.pairing.offers import OfferedLog
 from tracepipe.pipeline.workers import Workers
 
 _LOGS_A_TASK = 64
-_LOG_NAME = re.compile(r"\.(log|err|dot|jsonl|ndjson)(\.\w+)?$", re.IGNORECASE)
+
 _PATTERN_HINT = "for a print of your own, pass --log-pattern, such as --log-pattern 'launch: (\\S+)'"
 
 
@@ -37,7 +37,7 @@ def read_logs(catalogue: Catalogue, options: Options, workers: Workers) -> list[
     tasks = [readers.submit(_read_texts, group, options.log_pattern) for group in groups]
     for source, log in zip(texts, (log for result in tasks for log in result()), strict=True):
         if isinstance(log, UnreadableError):
-            is_a_log = isinstance(log, DamagedLogError) or _LOG_NAME.search(source.path)
+            is_a_log = isinstance(log, DamagedLogError) or LOG_NAME.search(source.path)
             (catalogue.unreadable if is_a_log else catalogue.skipped).append(SkippedFile(source.path, str(log)))
         elif log.sections:
             logs.append(names.offered(log))
