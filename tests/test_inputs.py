@@ -108,7 +108,7 @@ def test_a_cut_archive_is_refused(tmp_path, run, kind):
 @pytest.mark.parametrize(
     ("name", "head", "what"),
     [
-        ("run.nsys-rep", b"NVIDIA Tegra Profiler Report\n", "Nsight"),
+        ("run.ncu-rep", b"NVR\0", "Nsight"),
         ("run.pftrace", b"\n\x12\x08\x01\x10\x00", "Perfetto"),
     ],
 )

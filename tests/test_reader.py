@@ -9,7 +9,7 @@ from builders import event
 from tracepipe.files.source import Source
 from tracepipe.traces.kineto import pieces
 from tracepipe.traces.kineto.collector import SiteIndex
-from tracepipe.traces.kineto.reader import join, read_range, read_trace, split
+from tracepipe.traces.kineto.ranges import join, read_range, read_trace, split
 from tracepipe.traces.marks import KNOWN_MARKS
 
 MARKER = KNOWN_MARKS

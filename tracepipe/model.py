@@ -32,6 +32,7 @@ Kind = Literal[
     "skew",
     "ranks",
     "outside_rounds",
+    "dropped",
 ]
 BEYOND_KERNELS = {"busy": "(overlap, counted once)", "span": "(idle time, less overlap)"}
 TIMING_OVERHEAD_NS = 100_000

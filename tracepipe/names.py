@@ -7,6 +7,9 @@ from functools import lru_cache
 
 from tracepipe.prose import listed
 
+WHOLE_REPLAY = "Replay of CUDA graph"
+"""How the name of a graph's replay starts, if it was recorded as one event and not node by node."""
+
 _NVFUSER = re.compile(r"nvfuser_[a-z_]+?_f(\d+)_c\d+_r\d+_g(\d+)")
 _MANGLED_NVFUSER = re.compile(_NVFUSER.pattern + "(?=[EI])")
 _ROCM_SUFFIX = re.compile(r"\.kd$| \[clone \.kd\]$")

@@ -35,7 +35,7 @@ class Exhibit(Struct):
 
 def write_exhibit(exhibit: Exhibit, options: Options) -> None:
     """Reads the benchmark again, and writes those of the rounds that could be read whole."""
-    batch = Batch(options)
+    batch = Batch(options, exhibit.provenance.job[0].format)
     batch.read(exhibit.provenance.job)
     observed = batch.observe()
     wanted = exhibit.provenance.verdict.stem, exhibit.benchmark.rank, exhibit.provenance.verdict.label

@@ -9,8 +9,17 @@ from tracepipe.model import Benchmark, Finding, Report
 from tracepipe.options import Options
 from tracepipe.pipeline.analysis import Analysis, analysis
 
-_CARRIED_KINDS = ("damaged", "unfinished", "unmatched_log", "outside_rounds", "ranks", "set_aside", "other_thread")
-"""Their evidence is a broken file, an absent one, a foreign log or a thread, which a bundle cannot hold."""
+_CARRIED_KINDS = (
+    "damaged",
+    "unfinished",
+    "unmatched_log",
+    "outside_rounds",
+    "ranks",
+    "set_aside",
+    "other_thread",
+    "dropped",
+)
+"""Their evidence is a broken file, an absent one, a log, a thread or a message that a bundle cannot hold."""
 _UNSAFE = re.compile(r"[^A-Za-z0-9]+")
 
 Findings = dict[str | None, list[Finding]]

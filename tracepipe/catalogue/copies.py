@@ -7,6 +7,7 @@ from hashlib import blake2b
 from tracepipe.errors import UnreadableError
 from tracepipe.files.source import COMPRESSION_SUFFIX, Source, chunks
 from tracepipe.model import SkippedFile
+from tracepipe.traces.formats import stand_ins
 
 _COMPRESSED = re.compile(rf"{COMPRESSION_SUFFIX}$", re.I)
 _BACKUP = re.compile(r"(?:\.(?:bak|orig|old|backup)|~)$", re.I)
@@ -20,7 +21,11 @@ def without_copies(sources: list[Source]) -> tuple[list[Source], list[SkippedFil
     for source in sources:
         namesakes[_original_name(source.path)].append(source)
     kept, skipped = [], []
-    for group in namesakes.values():
+    for name, group in namesakes.items():
+        if stand_in := next((each for each in stand_ins(name) if each in namesakes), None):
+            reason = f"the same recording as {stand_in.rpartition('/')[2]}, which is read instead"
+            skipped += [SkippedFile(each.path, reason) for each in group]
+            continue
         first, *others = sorted(group, key=_preference) if group[1:] else group
         kept.append(first)
         for each in others:

@@ -13,7 +13,7 @@ from tracepipe.files.source import COMPRESSION_SUFFIX
 _START = r"(?:^|[-_. ])"
 _END = r"(?=$|[-_. ])"
 _SUFFIX = re.compile(
-    r"(?P<tensorboard>\.pt\.trace)?(?:\.trace)?(?:(?P<json>\.json)|\.[a-z]{2,6})?"
+    r"(?P<tensorboard>\.pt\.trace)?(?:\.trace)?(?:(?P<json>\.json)|\.[a-z]{2,6}|\.[a-z]+-rep|\.sqlite3)?"
     rf"(?:{COMPRESSION_SUFFIX})?(?P<tmp>\.tmp)?$",
     re.I,
 )

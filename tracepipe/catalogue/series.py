@@ -18,13 +18,14 @@ from tracepipe.catalogue.file_names import (
     parse_name,
     trailing_number,
 )
-from tracepipe.catalogue.sniffing import Content, sniff
+from tracepipe.catalogue.sniffing import Content, OtherTrace, sniff
 from tracepipe.errors import TracepipeError, UnreadableError
 from tracepipe.files.archives import ARCHIVE_NAME
 from tracepipe.files.discovery import Inputs
 from tracepipe.files.source import Source, read_text
 from tracepipe.manifest import Manifest, Selection
 from tracepipe.model import Finding, SkippedFile
+from tracepipe.traces.formats import DEFAULT_FORMAT, format_of
 
 _UNREAD_PACKING = re.compile(r"\.(?:zip|7z|rar|lz4|lzma|lz|br|z|sz|gpg|enc)$", re.I)
 
@@ -54,6 +55,7 @@ class Series(Struct):
     files: list[RoundFile]
     bare_numbers: bool = False
     manifest: Manifest | None = None
+    format: str = DEFAULT_FORMAT
 
     @property
     def selection(self) -> Selection | None:
@@ -87,14 +89,16 @@ def build_catalogue(inputs: Inputs) -> Catalogue:
     for each in inputs.closed:
         holds_rounds = ARCHIVE_NAME.search(each.path) or parse_folder(each.path)[0] != each.path
         (catalogue.unreadable if holds_rounds else catalogue.skipped).append(each)
-    folders: dict[str, list[tuple[Source, FileName]]] = defaultdict(list)
+    folders: dict[tuple[str, str], list[tuple[Source, FileName]]] = defaultdict(list)
     manifests: dict[str, Manifest] = {}
     for source in sorted(sources, key=attrgetter("path")):
         folder, _, file_name = source.path.rpartition("/")
         name = parse_name(file_name)
         content = Content.TRACE if name.is_round else _content(source, name, catalogue)
         if content is Content.TRACE:
-            folders[folder].append((source, name))
+            folders[folder, DEFAULT_FORMAT].append((source, name))
+        elif isinstance(content, OtherTrace):
+            folders[folder, content.format].append((source, name))
         elif content is Content.TEXT:
             catalogue.texts.append(source)
         elif content is Content.PYTEST_BENCHMARK:
@@ -103,8 +107,8 @@ def build_catalogue(inputs: Inputs) -> Catalogue:
             manifests[folder] = manifest
 
     found: dict[object, Series] = {}
-    for folder, files in folders.items():
-        _add_folder(found, folder, files, manifests.pop(folder, None))
+    for (folder, format_), files in folders.items():
+        _add_folder(found, folder, format_, files, manifests.pop(folder, None))
     for series in found.values():
         series.files.sort(key=lambda file: (file.number or 0, len(file.timestamp), file.timestamp))
     catalogue.series = list(found.values())
@@ -115,7 +119,7 @@ def build_catalogue(inputs: Inputs) -> Catalogue:
     return catalogue
 
 
-def _content(source: Source, name: FileName, catalogue: Catalogue) -> Content | None:
+def _content(source: Source, name: FileName, catalogue: Catalogue) -> Content | OtherTrace | None:
     unpacked = _UNREAD_PACKING.sub("", source.path)
     if unpacked != source.path and (LOG_NAME.search(unpacked) or parse_name(unpacked.rpartition("/")[2]).is_round):
         reason = "it is packed in a way that is not read; unpack it, or use gzip, zstd, xz or bzip2"
@@ -126,6 +130,8 @@ def _content(source: Source, name: FileName, catalogue: Catalogue) -> Content | 
     except UnreadableError as error:
         if name.is_json and not source.is_dead_link:
             return Content.TRACE
+        if not source.is_dead_link and (format_ := format_of(source.path, b"")):
+            return OtherTrace(format_)
         file = SkippedFile(source.path, str(error))
         if not LOG_NAME.search(source.path):
             catalogue.skipped.append(file)
@@ -147,10 +153,16 @@ def _read_manifest(source: Source, catalogue: Catalogue) -> Manifest | None:
 
 
 def _add_folder(
-    found: dict[object, Series], directory: str, files: list[tuple[Source, FileName]], manifest: Manifest | None
+    found: dict[object, Series],
+    directory: str,
+    format_: str,
+    files: list[tuple[Source, FileName]],
+    manifest: Manifest | None,
 ) -> None:
     folder, folder_rank, folder_round = parse_folder(directory)
-    bare_rounds = _bare_rounds([name for _, name in files if not name.is_round]) if folder_round is None else {}
+    # Other profilers number their runs, as in report1 and report2, and the code may have changed between those.
+    may_be_bare = folder_round is None and format_ == DEFAULT_FORMAT
+    bare_rounds = _bare_rounds([name for _, name in files if not name.is_round]) if may_be_bare else {}
     devices = _device_numbers({name.stem for _, name in files}) if folder_rank is None else {}
     for source, name in files:
         stem, number = name.stem, folder_round if name.round is None else name.round
@@ -159,9 +171,11 @@ def _add_folder(
             stem, rank = devices[name.stem]
         elif is_bare := name.stem in bare_rounds and not name.is_round:
             stem, number = bare_rounds[name.stem]
-        key = folder, stem, rank, name.is_tensorboard
+        key = folder, stem, rank, name.is_tensorboard, format_
         if (series := found.get(key)) is None:
-            series = found[key] = Series(directory, folder, stem, rank, name.is_tensorboard, [], is_bare, manifest)
+            series = found[key] = Series(
+                directory, folder, stem, rank, name.is_tensorboard, [], is_bare, manifest, format_
+            )
         certain = number is not None or name.is_tensorboard or "trace" in source.path.rpartition("/")[2].lower()
         series.files.append(RoundFile(source, name.stem, number, name.timestamp, certain, name.is_temporary))
 

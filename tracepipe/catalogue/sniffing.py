@@ -3,11 +3,13 @@
 import codecs
 import re
 from enum import Enum, auto
+from typing import NamedTuple
 
 from tracepipe.files.archives import ARCHIVE_NAME
 from tracepipe.files.foreign import foreign_format
 from tracepipe.files.source import Source, head_of
 from tracepipe.saved import starts_like_a_report
+from tracepipe.traces.formats import format_of
 
 _HEAD_BYTES = 1 << 14
 _NEVER_READ = re.compile(
@@ -25,7 +27,13 @@ class Content(Enum):
     PYTEST_BENCHMARK = auto()
 
 
-def sniff(source: Source, is_json: bool) -> Content | str:
+class OtherTrace(NamedTuple):
+    """A trace that is not JSON."""
+
+    format: str
+
+
+def sniff(source: Source, is_json: bool) -> Content | OtherTrace | str:
     """The kind, or why the file is of no use. Raises UnreadableError."""
     path = source.path.lower()
     if ARCHIVE_NAME.search(path):
@@ -35,6 +43,8 @@ def sniff(source: Source, is_json: bool) -> Content | str:
     head = head_of(source, _HEAD_BYTES).removeprefix(codecs.BOM_UTF8)
     if reason := foreign_format(head, path):
         return reason
+    if format_ := format_of(path, head):
+        return OtherTrace(format_)
     if b"".join(head.split()) == b"[]":
         return "JSON that is no trace"
     if starts_like_a_report(head):

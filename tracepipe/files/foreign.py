@@ -3,10 +3,10 @@
 import re
 
 _ADVICE = "not a Chrome trace; record with torch.profiler and save its export_chrome_trace() JSON instead"
-NSIGHT = f"an Nsight report, {_ADVICE}"
+NSIGHT = f"a file of Nsight Compute or nvprof, or an unfinished one of Nsight Systems, {_ADVICE}"
 PERFETTO = f"a Perfetto protobuf trace, {_ADVICE}"
 
-_NSIGHT_SUFFIXES = (".nsys-rep", ".qdrep", ".qdstrm", ".ncu-rep", ".nvvp")
+_NSIGHT_SUFFIXES = (".qdstrm", ".ncu-rep", ".nvvp")
 _PERFETTO_SUFFIXES = (".pftrace", ".perfetto-trace", ".perfetto_trace", ".pftrace.gz")
 # A Perfetto trace is a run of protobuf field 1, whose tag is the byte of a line feed.
 _PROTOBUF = re.compile(rb"\n(?!\s*[{\[]\s*[\"{]).{0,32}?[\x00-\x08\x0e-\x1a]", re.DOTALL)
@@ -14,8 +14,7 @@ _PROTOBUF = re.compile(rb"\n(?!\s*[{\[]\s*[\"{]).{0,32}?[\x00-\x08\x0e-\x1a]", r
 
 def foreign_format(head: bytes, path: str = "") -> str | None:
     """What the file is and what to record instead, if it is another profiler's."""
-    is_export = head.startswith(b"SQLite format 3") and (b"CUPTI_ACTIVITY" in head or b"StringIds" in head)
-    if path.endswith(_NSIGHT_SUFFIXES) or head.startswith((b"NVIDIA Tegra Profiler", b"NVR\0")) or is_export:
+    if path.endswith(_NSIGHT_SUFFIXES) or head.startswith(b"NVR\0"):
         return NSIGHT
     if path.endswith(_PERFETTO_SUFFIXES) or _PROTOBUF.match(head):
         return PERFETTO

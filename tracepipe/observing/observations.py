@@ -16,7 +16,8 @@ class Launch(Struct, frozen=True, eq=False, gc=False):
     """A device event, or a gap: a launch call without one. Equal launches are one object, so long rounds are cheap.
 
     `call` is the kind of call that launches it. A gap has a name only on ROCm. `origin` is None for a launch that
-    only a log or the process knows of.
+    only a log or the process knows of. A gap's call may have failed with an `error`, or have left no record either and
+    be only counted.
     """
 
     name: str
@@ -25,6 +26,8 @@ class Launch(Struct, frozen=True, eq=False, gc=False):
     grid: tuple[int, ...] = ()
     graph: int = 0
     operator: str = ""
+    error: int = 0
+    is_only_counted: bool = False
 
     @property
     def is_gap(self) -> bool:

@@ -16,7 +16,7 @@ from tracepipe.traces.markers import OUTSIDE
 from tracepipe.traces.rounds import Rounds, unpack
 from tracepipe.traces.stalls import find_stalls
 from tracepipe.traces.syncs import Overruns, Syncs
-from tracepipe.traces.table import NO_OPERATOR, Origin, Role, streams_of
+from tracepipe.traces.table import COUNTED_LAUNCH, NO_OPERATOR, Origin, Role, streams_of
 
 LOSES_HEADS = frozenset(map(str, range(24, 29)))
 """The versions of CUPTI, from CUDA 12.6 to 12.9, that drop the first records of a session."""
@@ -87,7 +87,8 @@ class Observer:
         for code in set(codes).difference(self._launches):
             index, origin, operator = unpack(code)
             site, launcher = sites[index], "" if operator == NO_OPERATOR else sites[operator].name
-            self._launches[code] = Launch(site.kernel, origin, site.call, site.grid, site.graph, launcher)
+            of_call = site.error, site.name == COUNTED_LAUNCH
+            self._launches[code] = Launch(site.kernel, origin, site.call, site.grid, site.graph, launcher, *of_call)
         return tuple(map(self._launches.__getitem__, codes))
 
     def _between(self, places: slice | Ints) -> frozenset[str]:

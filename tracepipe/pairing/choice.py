@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from msgspec import Struct, structs
 
 from tracepipe.logs.reader import Section, in_a_row
+from tracepipe.names import WHOLE_REPLAY
 from tracepipe.observing.observations import Counts, Observation
 from tracepipe.observing.recording import Recording
 from tracepipe.pairing.coding import alphabet_of
@@ -42,6 +43,10 @@ def pair(offer: Offer, recording: Recording, rank: int | None) -> Pairing:
             if is_own and chosen:
                 paired.update(section.identity for section in candidates if section.round is None)
 
+    if any(name.startswith(WHOLE_REPLAY) for name in recording.launch_names):
+        # Whatever a log lists may have run unseen inside such a replay.
+        on_offer = [*offer.own, *offer.last_resort, *(each for pool in offer.pools for each in pool.sections)]
+        return Pairing([], {section.identity for section in on_offer})
     if observations:
         consider(offer.own, is_own=True)
         for pool in offer.pools:

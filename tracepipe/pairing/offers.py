@@ -16,23 +16,23 @@ class Pool:
     """Sections that must pair by shared kernels, with one copy of each. Many benchmarks share a pool, and its index."""
 
     def __init__(self, sections: list[Section]) -> None:
-        self._sections = list({section.identity: section for section in reversed(sections)}.values())[::-1]
+        self.sections = list({section.identity: section for section in reversed(sections)}.values())[::-1]
 
     def sharing(self, names: Iterable[str], rank: int | None) -> list[Section]:
         """The sections that list any of these kernels: the rank's own and the unlabelled ones, if it has any."""
-        if len(self._sections) == 1:
-            return self._sections
+        if len(self.sections) == 1:
+            return self.sections
         indexes = [self._index[alias] for name in names for alias in aliases(name) if alias in self._index]
         found = {at for index in indexes for label in (rank, None) for at in index.get(label, ())}
         if rank is None or not found:
             found = {at for index in indexes for places in index.values() for at in places}
-        return [self._sections[at] for at in sorted(found)]
+        return [self.sections[at] for at in sorted(found)]
 
     @cached_property
     def _index(self) -> dict[str, dict[int | None, list[int]]]:
         """The sections' places, by kernel and by rank."""
         index: dict[str, dict[int | None, list[int]]] = {}
-        for at, section in enumerate(self._sections):
+        for at, section in enumerate(self.sections):
             for name in section.names:
                 index.setdefault(spelling(logged_name(name)), {}).setdefault(section.rank, []).append(at)
         return index

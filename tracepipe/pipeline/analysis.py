@@ -27,6 +27,7 @@ from tracepipe.urls import public_url
 from tracepipe.verdicts.log_findings import unmatched_findings
 
 _DEEPEST_ARCHIVE = 3
+_FOREIGN = re.compile("a (?:trace|report) of")
 _TELLING = re.compile("UTF-16|archive|corrupt|packed")
 
 
@@ -114,13 +115,13 @@ def _no_trace_found(paths: Sequence[str], skipped: list[SkippedFile]) -> str:
     message = f"no trace found in {', '.join(map(_shown_path, paths[:3]))}{', ...' * (len(paths) > 3)}"
     mask = Mask([file.path for file in skipped])
     if foreign := next(
-        (file for file in skipped if file.reason in (NSIGHT, PERFETTO) or "trace of" in file.reason), None
+        (file for file in skipped if file.reason in (NSIGHT, PERFETTO) or _FOREIGN.match(file.reason)), None
     ):
         return f"{message}: {mask.path(foreign.path)} is {foreign.reason}"
     telling = [file for file in skipped if len(skipped) == 1 or _TELLING.search(file.reason)]
     if telling:
         return f"{message} ({mask.path(telling[0].path)}: {mask.message(telling[0].reason)})"
-    return f"{message}; tracepipe reads the JSON that torch.profiler's export_chrome_trace() writes"
+    return f"{message}; tracepipe reads the JSON that torch.profiler's export_chrome_trace() writes, and nsys's files"
 
 
 def _shown_path(path: str) -> str:

@@ -20,16 +20,13 @@ from tracepipe.options import ListingOptions, Options
 from tracepipe.pairing.choice import pair
 from tracepipe.pairing.lists import paired_log
 from tracepipe.pairing.offers import Offer
+from tracepipe.traces.formats import new_reader
 from tracepipe.traces.joining import tabulate
-from tracepipe.traces.kineto.collector import KinetoTrace, SiteIndex
-from tracepipe.traces.kineto.columns import read_columns
-from tracepipe.traces.kineto.other_profilers import other_profiler
-from tracepipe.traces.kineto.processes import split_by_process
-from tracepipe.traces.kineto.reader import read_trace
 from tracepipe.traces.marks import marker_pattern
 from tracepipe.traces.rounds import Rounds, cut_rounds
 from tracepipe.traces.syncs import Overruns, Syncs, measure_syncs
 from tracepipe.traces.threads import find_other_threads
+from tracepipe.traces.trace import Trace
 from tracepipe.verdicts.batch import Verdict, judge_all
 from tracepipe.verdicts.profile import Subject, profile_of
 
@@ -65,43 +62,38 @@ class Observed(Struct):
 
 
 class Batch:
-    """Series that were read into one site index. Their rows are handled together, as most are too few to pay alone."""
+    """Series that one reader has read. Their rows are handled together, as most are too few to pay alone."""
 
-    def __init__(self, options: Options) -> None:
-        self.sites = SiteIndex()
+    def __init__(self, options: Options, format_: str) -> None:
         self.marker = marker_pattern(options.round_marker, options.whole_files)
+        self.reader = new_reader(format_, self.marker)
         self.rows = 0
         self._options = options
-        self._read: list[tuple[Job, list[tuple[RoundFile, KinetoTrace]], Outcome]] = []
+        self._read: list[tuple[Job, list[tuple[RoundFile, Trace]], Outcome]] = []
 
     def read(self, job: Job) -> None:
-        self.add(job, [read_trace(file.source, self.sites, self.marker) for file in finished_files(job[0])])
+        self.add(job, [self.reader.read(file.source) for file in finished_files(job[0])])
 
-    def add(self, job: Job, traces: Sequence[KinetoTrace]) -> None:
-        """`traces` has one for each finished file of the series."""
+    def add(self, job: Job, traces: Sequence[Sequence[Trace]]) -> None:
+        """`traces` has those of each finished file of the series."""
         files, outcome, manifest = [], Outcome(), job[0].manifest
         may_hold_loops = not (self._options.whole_files or (manifest and manifest.has_whole_rounds))
-        read = list(zip(finished_files(job[0]), traces, strict=True))
-        for file, trace in read:
-            if trace.is_trace and not len(trace.site) and (writer := other_profiler(file.source)):
-                trace.is_trace, trace.other_content = False, writer
-                trace.add_damage(0, f"it is {writer}", serious=True)
+        read = [(file, trace) for file, own in zip(finished_files(job[0]), traces, strict=True) for trace in own]
         numbers = {file.number for file, trace in read if trace.is_trace} or None
         for file, trace in read:
             if reason := why_no_round(file, trace, numbers):
                 outcome.skipped.append(SkippedFile(file.source.path, reason))
-                continue
-            for part in split_by_process(trace):
-                part.may_hold_loops = may_hold_loops
-                files.append((file, part))
-            self.rows += len(trace.site) + 1
+            else:
+                trace.may_hold_loops = may_hold_loops
+                files.append((file, trace))
+                self.rows += trace.rows + 1
         self._read.append((job, files, outcome))
 
     def observe(self) -> Observed:
         """Cuts the rounds, and pairs each benchmark with its logs."""
         traces = [trace for _, files, _ in self._read for _, trace in files]
         series_edges = list(accumulate((len(files) for _, files, _ in self._read), initial=0))
-        table = tabulate(read_columns(traces, self.sites), len(traces))
+        table = tabulate(self.reader.columns(traces), len(traces))
         rounds = cut_rounds(table, traces, self.marker, find_other_threads(table, traces, series_edges))
         is_ranked = np.array([trace.metadata.rank is not None for trace in traces], bool)
         observed = Observed(rounds, *measure_syncs(rounds.table, is_ranked), [])
@@ -146,13 +138,16 @@ class Batch:
 
 def analyze_jobs(jobs: Sequence[Job], options: Options) -> list[Outcome]:
     """An outcome for each job. Memory holds one batch at a time."""
-    outcomes, batch = [], Batch(options)
-    for job in jobs:
-        batch.read(job)
-        if batch.rows >= _BATCH_ROWS:
-            outcomes += batch.finish()
-            batch = Batch(options)
-    return outcomes + batch.finish()
+    outcomes = []
+    for format_, group in groupby(jobs, key=lambda job: job[0].format):
+        batch = Batch(options, format_)
+        for job in group:
+            batch.read(job)
+            if batch.rows >= _BATCH_ROWS:
+                outcomes += batch.finish()
+                batch = Batch(options, format_)
+        outcomes += batch.finish()
+    return outcomes
 
 
 def judge_waiting(outcomes: Sequence[Outcome], options: Options) -> None:

@@ -1,6 +1,5 @@
 """Reads the logs among the inputs."""
 
-
 from tracepipe.catalogue.file_names import LOG_NAME
 from tracepipe.catalogue.series import Catalogue
 from tracepipe.errors import TracepipeError, UnreadableError

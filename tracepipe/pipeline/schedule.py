@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from tracepipe.catalogue.series import Series
 from tracepipe.files.source import Source
@@ -11,8 +11,11 @@ from tracepipe.options import Options
 from tracepipe.pairing.offers import Offer
 from tracepipe.pipeline.batch import Batch, Job, Outcome, analyze_jobs, finished_files
 from tracepipe.pipeline.workers import Progress, Workers
+from tracepipe.traces.formats import DEFAULT_FORMAT
 from tracepipe.traces.kineto.collector import KinetoTrace
-from tracepipe.traces.kineto.reader import join, read_ranges, split
+from tracepipe.traces.kineto.ranges import join, read_ranges, split
+from tracepipe.traces.kineto.reader import KinetoReader
+from tracepipe.traces.trace import Trace
 
 _TASKS_PER_WORKER = 16
 _BYTES_PER_FILE = 40_000
@@ -33,7 +36,13 @@ def _file_work(source: Source) -> int:
 
 def worthwhile_workers(series: Sequence[Series]) -> int:
     """How many processes the input would pay for."""
-    return sum(map(work, series)) // _LARGE_BYTES
+    count = sum(map(work, series)) // _LARGE_BYTES
+    return count if any(map(_is_json, series)) else min(count, len(series))
+
+
+def _is_json(series: Series) -> bool:
+    """Only such a file can be read in ranges."""
+    return series.format == DEFAULT_FORMAT
 
 
 class Schedule:
@@ -45,7 +54,9 @@ class Schedule:
         self._total, self._done = sum(self._work), 0
         share = max(_LARGE_BYTES, self._total // (2 * workers.count))
         can_split = workers.is_local_pool or workers.count == 1
-        self._large = [index for index, size in enumerate(self._work) if size > share and can_split]
+        self._large = [
+            index for index, size in enumerate(self._work) if size > share and can_split and _is_json(series[index])
+        ]
         # The first starts now, so that the workers read while this process reads the logs.
         self._readings = map(self._start_reading, self._large)
         self._started = deque(islice(self._readings, 1))
@@ -71,8 +82,9 @@ class Schedule:
     def _jobs(self, indexes: list[int], offers: Sequence[Offer]) -> list[Job]:
         return [(self._series[index], offers[index]) for index in indexes]
 
-    def _start_reading(self, index: int) -> tuple[Batch, Iterator[KinetoTrace]]:
-        batch = Batch(self._options)
+    def _start_reading(self, index: int) -> tuple[Batch, Iterator[Sequence[Trace]]]:
+        batch = Batch(self._options, DEFAULT_FORMAT)
+        reader = cast(KinetoReader, batch.reader)
         files = [(file.source, split(file.source)) for file in finished_files(self._series[index])]
         spans = [(span, _file_work(source) // len(own)) for source, own in files for span in own]
         tasks = deque(
@@ -87,7 +99,8 @@ class Schedule:
                 self._advance(size)
 
         parts = results()
-        return batch, (join(source, list(islice(parts, len(own))), batch.sites, batch.marker) for source, own in files)
+        whole = (join(source, list(islice(parts, len(own))), reader.sites, reader.marker) for source, own in files)
+        return batch, map(reader.finish, [source for source, _ in files], whole)
 
     def _advance(self, size: int) -> None:
         self._done += size

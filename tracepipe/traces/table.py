@@ -11,6 +11,8 @@ from tracepipe.traces.arrays import Ints, Mask, Small
 
 ID_BITS = 40
 NO_OPERATOR = -1
+COUNTED_LAUNCH = "cudaLaunchKernel (by its grid id)"
+"""The name of a launch call that left no record, and that only a hole in the count of launches shows."""
 
 
 class Role(IntEnum):
@@ -55,7 +57,8 @@ class Site(Struct, frozen=True, gc=False):
 
     `call` is the kind of call that launches a device event. `kernel` is also known for a launch call on ROCm.
     Device 0 is the default device, and `graph` is 0 where the trace has no graph ids. `device` and `stream` are
-    numbered anew, and their `_id` fields are as the file has them. `thread` is the one that made a call.
+    numbered anew, and their `_id` fields are as the file has them. `thread` is the one that made a call, and
+    `error` is what a launch call returned, where that is known.
     """
 
     role: Role
@@ -70,6 +73,7 @@ class Site(Struct, frozen=True, gc=False):
     device_id: int | None = None
     stream_id: int | None = None
     thread: int = -1
+    error: int = 0
 
 
 class Operators(Struct):

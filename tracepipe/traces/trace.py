@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from msgspec import Struct, structs
 
-from tracepipe.model import Environment, LeadIn
+from tracepipe.model import Environment, Finding, LeadIn
 
 LEAD_IN_KEY = "tracepipe_lead_in"
 OTHER_THREADS_KEY = "tracepipe_other_threads"
@@ -50,6 +50,16 @@ class Metadata(Struct, frozen=True):
 NO_METADATA = Metadata()
 
 
+class Notes(Struct, frozen=True):
+    """What only a reader can say of its format: findings, and what to do about a lost record or an empty round."""
+
+    findings: tuple[Finding, ...] = ()
+    advice: str = ""
+
+
+_NO_NOTES = Notes()
+
+
 class Trace:
     """One profiler session. `is_trace` is false for a file in which no trace could be found.
 
@@ -65,6 +75,17 @@ class Trace:
         self.is_trace = True
         self.other_content = ""
         self.may_hold_loops = True
+        self.notes = _NO_NOTES
+
+    @property
+    def rows(self) -> int:
+        """How many device events and calls it holds."""
+        raise NotImplementedError
+
+    def reject(self, other_content: str) -> None:
+        """The damage counts only if the file stands where a round should."""
+        self.is_trace, self.other_content = False, other_content
+        self.add_damage(0, f"it is {other_content}", serious=True)
 
     @property
     def spoiled(self) -> bool:

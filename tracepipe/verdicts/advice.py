@@ -28,12 +28,16 @@ def for_no_launch(found: Differences) -> str:
     return "It was likely not launched, or collection was off: check for a changed code path or a paused profiler."
 
 
-def for_unrecorded(faulty: list[FaultyRound], recording: Recording, environment: Environment) -> str:
+def for_unrecorded(faulty: list[FaultyRound], recording: Recording, profile: Profile) -> str:
+    if any(each.missing and each.missing.gap and each.missing.gap.error for own in faulty for each in own.occurrences):
+        return "The work never ran, so the fault is the program's: check the status of its launches."
+    if profile.advice:
+        return profile.advice
     lead = min(faulty, key=lambda each: each.observation.is_empty)
     positions = [each.difference.position for each in lead.occurrences]
     if lead.observation.is_empty and not lead.observation.replays:
         return "Device tracing likely failed: close other profilers, and record again."
-    if positions[-1] == len(positions) - 1 and _may_lose_heads(recording, environment):
+    if positions[-1] == len(positions) - 1 and _may_lose_heads(recording, profile.environment):
         return f"The likely cause is a known bug. {LOST_HEAD}"
     if lead.observation.replays and any(each.missing and not each.missing.gap for each in lead.occurrences):
         return "The profiler likely lost nodes of a graph's replay: record again, or time the work without the graph."
@@ -78,6 +82,8 @@ def for_doubt(faulty: list[FaultyRound], found: Differences) -> str:
 
 
 def for_empty(found: Differences, profile: Profile) -> str:
+    if profile.advice:
+        return profile.advice
     if any(each.gaps for each in found.case.recording.observations):
         return "Work was launched, so device tracing likely failed, or another profiler held it: record again."
     if profile.manifest and profile.manifest.environment.gpu and not profile.manifest.selection:

@@ -83,7 +83,7 @@ def _findings_of_rounds(
     observations, rounds = found.case.recording.observations, benchmark.rounds
     has_work = not all(each.is_empty for each in observations)
     lossy = [each for each in faulty if not each.observation.is_empty or (has_work and each.observation.has_calls)]
-    findings = list(launch_findings(found, lossy, benchmark)) if lossy else []
+    findings = list(launch_findings(found, lossy, benchmark, profile)) if lossy else []
     if empty := {index for each in observations if each.is_empty for index in each.rounds} - {e.round for e in lossy}:
         findings.append(time_findings.empty_finding([rounds[index] for index in sorted(empty)], found, profile))
     findings += time_findings.timestamp_findings(found, rounds)
@@ -119,10 +119,11 @@ def _doubts(
         readings += other_readings
     if exposed := [rounds[index] for index in sorted(found.exposed) if rounds[index].complete]:
         doubts.append(time_findings.exposed_finding(exposed, time_ns))
-    if len(readings) == 1 and not exposed:
+    is_unbounded = bool(exposed) or any(each.in_doubt for each in profile.findings)
+    if len(readings) == 1 and not is_unbounded:
         return [], None
     known = [each for each in readings if each is not None]
-    return doubts, Doubt(min(known, default=None), None if exposed or time_ns is None else max(known))
+    return doubts, Doubt(min(known, default=None), None if is_unbounded or time_ns is None else max(known))
 
 
 def _witnesses(found: Differences, benchmark: Benchmark, findings: list[Finding]) -> list[Witness]:

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 
 from tracepipe.matching.differences import Differences
 from tracepipe.metrics import estimate
-from tracepipe.model import Benchmark, Difference, Environment, Fault, Finding, Round, median
+from tracepipe.model import Benchmark, Difference, Fault, Finding, Round, median
 from tracepipe.names import short_names
 from tracepipe.options import Metric
 from tracepipe.prose import counted, duration, listed, percent
 from tracepipe.traces.table import Role
 from tracepipe.verdicts import advice
 from tracepipe.verdicts.findings import by_rounds_met, finding
+from tracepipe.verdicts.profile import Profile
 from tracepipe.verdicts.rounds import FaultyRound, Occurrence
 from tracepipe.witnesses.testimony import Stance, Testimony
 
@@ -20,14 +21,16 @@ _NEGLIGIBLE = 0.001
 """Below this share, an error is given as a time, since its percentage would read as nothing."""
 
 
-def launch_findings(found: Differences, faulty: list[FaultyRound], benchmark: Benchmark) -> Iterator[Finding]:
+def launch_findings(
+    found: Differences, faulty: list[FaultyRound], benchmark: Benchmark, profile: Profile
+) -> Iterator[Finding]:
     """One for each kind of fault that is proven, and one for each that is in doubt."""
     groups: dict[tuple[bool, Fault], list[FaultyRound]] = defaultdict(list)
     for each in faulty:
         for key, occurrences in _by_finding(each.occurrences).items():
             groups[key].append(each._replace(occurrences=occurrences))
     for (in_doubt, fault), group in sorted(groups.items()):
-        yield _finding(fault, in_doubt, group, found, benchmark)
+        yield _finding(fault, in_doubt, group, found, benchmark, profile)
 
 
 def _by_finding(occurrences: list[Occurrence]) -> dict[tuple[bool, Fault], list[Occurrence]]:
@@ -50,7 +53,7 @@ def time_as_recorded(faulty: list[FaultyRound], benchmark: Benchmark) -> int | N
 
 
 def _finding(
-    fault: Fault, in_doubt: bool, group: list[FaultyRound], found: Differences, benchmark: Benchmark
+    fault: Fault, in_doubt: bool, group: list[FaultyRound], found: Differences, benchmark: Benchmark, profile: Profile
 ) -> Finding:
     rounds = benchmark.rounds
     affected = [rounds[each.round] for each in group]
@@ -72,7 +75,7 @@ def _finding(
     else:
         is_alone = len(kernels) == 1 and all(len(each.occurrences) == 1 for each in group)
         sentences = [claim, _proof(evidence, peers, group), _effect(lead, affected, is_alone, benchmark.metric)]
-        remedy = _advice(fault, group, found, benchmark.environment)
+        remedy = _advice(fault, group, found, profile)
     return finding(
         "extra" if fault == "unexpected" else "missing",
         "warning" if in_doubt else "error",
@@ -88,12 +91,12 @@ def _finding(
     )
 
 
-def _advice(fault: Fault, group: list[FaultyRound], found: Differences, environment: Environment) -> str:
+def _advice(fault: Fault, group: list[FaultyRound], found: Differences, profile: Profile) -> str:
     if fault == "unexpected":
         return advice.UNEXPECTED
     if fault == "no_launch":
         return advice.for_no_launch(found)
-    return advice.for_unrecorded(group, found.case.recording, environment)
+    return advice.for_unrecorded(group, found.case.recording, profile)
 
 
 def _amount(fault: Fault, in_doubt: bool, group: list[FaultyRound], launches: int) -> str:

@@ -1,6 +1,6 @@
 """What a benchmark's files say of it, whatever its rounds turn out to hold."""
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from tracepipe.catalogue.members import Member
 from tracepipe.manifest import Manifest
@@ -30,6 +30,8 @@ class Profile(Struct, frozen=True):
     environment: Environment
     manifest: Manifest | None
     findings: list[Finding]
+    advice: str
+    """What the reader advises about a lost record, if its format needs advice of its own."""
     other_threads: dict[int, ThreadTimes]
     """By the round's index."""
 
@@ -57,7 +59,8 @@ def profile_of(member: Member) -> Profile:
     if member.is_first:
         findings += [*file_findings.unfinished_findings(member), *file_findings.outside_findings(member)]
         findings += file_findings.earlier_run_findings(member)
-    findings = [*file_findings.damage_findings(member), *findings]
+    noted = {each.message: structs.replace(each) for read in member.files for each in read.trace.notes.findings}
+    findings = [*file_findings.damage_findings(member), *findings, *noted.values()]
     only = member.files[0] if len(member.rounds) == 1 else None
     is_whole_trace = (
         only is not None
@@ -78,6 +81,7 @@ def profile_of(member: Member) -> Profile:
         environment=environment,
         manifest=manifest,
         findings=findings,
+        advice=member.files[0].trace.notes.advice if member.files else "",
         other_threads={
             index: ThreadTimes(own.counted_thread_ns // len(own.rounds), own.left_out_thread_ns // len(own.rounds))
             for index, read in enumerate(member.origins)

@@ -15,6 +15,10 @@ def testify(suspicion: Suspicion, case: Case) -> Testimony | None:
     match suspicion:
         case Unanswered(gap) if gap.call is Role.FILL_LAUNCH:
             return _says(Stance.EXPLAINS, "a fill of no bytes leaves no record")
+        case Unanswered(gap) if gap.error:
+            return _says(Stance.PROVES, f"its launch call failed with CUDA error {gap.error}")
+        case Unanswered(gap) if gap.is_only_counted:
+            return _says(Stance.PROVES, "the grid ids skip a launch there")
         case Unanswered():
             return _says(Stance.PROVES, _UNANSWERED)
         case ShortOfPeer():

@@ -15,6 +15,7 @@ from tracepipe.files.discovery import single_file
 from tracepipe.options import Options
 from tracepipe.pairing.offers import Offer
 from tracepipe.pipeline.batch import Batch
+from tracepipe.traces.formats import DEFAULT_FORMAT
 
 _USER_SCOPE = int(torch._C._profiler.RecordScope.USER_SCOPE.value)
 """The scope of a `record_function` range, whose name may hold a step's number."""
@@ -75,7 +76,7 @@ def read_work(
     The trace is cut and observed as `analyze` does it, so warm-up and flushes around a loop's calls are left aside.
     """
     file = RoundFile(single_file(str(path)), stem="", number=None, timestamp="", certain=True, is_temporary=False)
-    batch = Batch(Options())
+    batch = Batch(Options(), DEFAULT_FORMAT)
     batch.read((Series("", "", "", rank=None, is_worker=False, files=[file]), Offer([], [], [])))
     observed = batch.observe()
     observations = [each for _, subject, _ in observed.subjects for each in subject.recording.observations]

@@ -1,7 +1,4 @@
-"""What each of Kineto's categories, and each host call, means."""
-
-import re
-from functools import lru_cache
+"""What each of Kineto's categories means."""
 
 from tracepipe.traces.table import Role
 
@@ -19,28 +16,3 @@ HOST_RANGE_CATEGORIES = OPERATOR_CATEGORIES | {"user_annotation"}
 DEVICE_RANGE_CATEGORIES = frozenset({"gpu_user_annotation", "gpu_user_Annotation", "User"})
 DISPENSABLE_CATEGORIES = HOST_RANGE_CATEGORIES | DEVICE_RANGE_CATEGORIES | {"python_function", "cpu_instant_event"}
 """Losing one such event changes no time."""
-
-_CALLS = (
-    (Role.GRAPH_LAUNCH, r"(cuda|cu|hip)GraphLaunch"),
-    (Role.KERNEL_LAUNCH, r"_*(cuda|cu|hip)(Ext|Hcc|Drv)?(Module)?Launch(Cooperative|Multi)?Kernel|cudaLaunch(_|$)"),
-    (Role.KERNEL_LAUNCH, r"(ur|pi)Enqueue(Cooperative)?KernelLaunch"),
-    (Role.COPY_LAUNCH, r"(cuda|cu|hip)(Drv)?Memcpy|urEnqueueUSMMemcpy|piextUSMEnqueueMemcpy"),
-    (Role.FILL_LAUNCH, r"(cuda|cu|hip)Memset|urEnqueueUSMFill|piextUSMEnqueue(Memset|Fill)"),
-    (Role.BEGIN_CAPTURE, r"(cuda|cu|hip)StreamBeginCapture"),
-    (Role.END_CAPTURE, r"(cuda|cu|hip)StreamEndCapture"),
-    (Role.DEVICE_SYNC, r"(cuda|cu|hip)(Device|Ctx)Synchronize"),
-    (Role.OTHER_SYNC, r"(cuda|cu|hip)(Stream|Event)Synchronize"),
-)
-_LAUNCHED_BY = {Role.KERNEL: Role.KERNEL_LAUNCH, Role.COPY: Role.COPY_LAUNCH, Role.FILL: Role.FILL_LAUNCH}
-
-
-@lru_cache(1024)
-def call_role(name: str) -> Role:
-    return next((role for role, pattern in _CALLS if re.match(pattern, name)), Role.OTHER_CALL)
-
-
-def launching_call(role: Role, name: str) -> Role:
-    """The kind of call that starts such a device event. ROCm runs some copies and fills as kernels of its own."""
-    if name.startswith("__amd_rocclr_"):
-        return Role.FILL_LAUNCH if "fill" in name else Role.COPY_LAUNCH
-    return _LAUNCHED_BY[role]

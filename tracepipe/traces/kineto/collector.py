@@ -6,13 +6,13 @@ from operator import attrgetter
 
 import numpy as np
 
+from tracepipe.traces.calls import call_role
 from tracepipe.traces.kineto.categories import (
     CALL_CATEGORIES,
     DEVICE_CATEGORIES,
     DEVICE_RANGE_CATEGORIES,
     HOST_RANGE_CATEGORIES,
     OPERATOR_CATEGORIES,
-    call_role,
 )
 from tracepipe.traces.kineto.events import Event
 from tracepipe.traces.table import Role
@@ -69,6 +69,10 @@ class KinetoTrace(Trace):
         self.operator_id = array("q")
         self.operator_ts = array("d")
         self.first_range_id = _NO_RANGE
+
+    @property
+    def rows(self) -> int:
+        return len(self.site)
 
     def add_events(self, events: list[Event]) -> None:
         kept = [event for event in events if event.cat in _KEPT_CATEGORIES]

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from tracepipe.names import demangled
 from tracepipe.traces.arrays import Ints, Mask, nanoseconds
-from tracepipe.traces.kineto.categories import DEVICE_CATEGORIES, call_role, launching_call
+from tracepipe.traces.calls import call_role, launching_call
+from tracepipe.traces.kineto.categories import DEVICE_CATEGORIES
 from tracepipe.traces.kineto.collector import KinetoTrace, OperatorKey, RowKey, SiteIndex
 from tracepipe.traces.table import ID_BITS, NO_OPERATOR, Columns, Operators, Role, Site
 

@@ -1,93 +1,34 @@
-"""Reads a trace file whole, or in byte ranges that different processes take."""
+"""The reader of the Chrome JSON that torch.profiler writes."""
 
 import re
-from collections.abc import Iterable, Iterator
-from itertools import pairwise
+from collections.abc import Sequence
+from typing import cast
 
-from msgspec import Struct
-
-from tracepipe.errors import UnreadableError
-from tracepipe.files.source import CHUNK_BYTES, Source, chunks
+from tracepipe.files.source import Source
 from tracepipe.traces.kineto.collector import KinetoTrace, SiteIndex
-from tracepipe.traces.kineto.pieces import BOUNDARY, MAX_EVENT_BYTES, PieceReader, is_bare_array
-
-RANGE_BYTES = 16 << 20
-
-# Once glibc has freed a block this large, it stops handing each piece's memory back to the kernel and faulting it in.
-bytes(8 << 20)
-
-
-class Range(Struct, frozen=True):
-    """The events between the first boundary after `start` and the first after `stop`, or the end of the file."""
-
-    source: Source
-    start: int = 0
-    stop: int | None = None
+from tracepipe.traces.kineto.columns import read_columns
+from tracepipe.traces.kineto.other_profilers import other_profiler
+from tracepipe.traces.kineto.processes import split_by_process
+from tracepipe.traces.kineto.ranges import read_trace
+from tracepipe.traces.table import Columns
+from tracepipe.traces.trace import Trace
 
 
-def read_trace(
-    source: Source, sites: SiteIndex, marker: re.Pattern[str], chunk_bytes: int = CHUNK_BYTES
-) -> KinetoTrace:
-    trace = KinetoTrace(sites, marker)
-    reader = PieceReader(chunks(source, size=chunk_bytes), trace)
-    if reader.read_head():
-        reader.read_events(to_the_end=True)
-    return trace
+class KinetoReader:
+    """All the files that one reader reads share its index of sites."""
 
+    def __init__(self, marker: re.Pattern[str]) -> None:
+        self.marker = marker
+        self.sites = SiteIndex()
 
-def split(source: Source, range_bytes: int = RANGE_BYTES) -> list[Range]:
-    starts = range(0, max(1, source.size - range_bytes // 2), range_bytes) if source.seekable else [0]
-    return [Range(source, start, stop) for start, stop in pairwise([*starts, None]) if start is not None]
+    def read(self, source: Source) -> Sequence[Trace]:
+        return self.finish(source, read_trace(source, self.sites, self.marker))
 
+    def finish(self, source: Source, trace: KinetoTrace) -> Sequence[Trace]:
+        """For a file that has been read, whole or in ranges."""
+        if trace.is_trace and not trace.rows and (writer := other_profiler(source)):
+            trace.reject(writer)
+        return split_by_process(trace) if trace.is_trace else [trace]
 
-def read_range(span: Range, marker: re.Pattern[str]) -> KinetoTrace | None:
-    """None if the range does not end between two events: then the next range started from a wrong guess."""
-    if span.start == 0 and span.stop is None:
-        return read_trace(span.source, SiteIndex(), marker)
-    trace = KinetoTrace(SiteIndex(), marker)
-    try:
-        bare = is_bare_array(next(chunks(span.source, size=1 << 12), b""))
-        start = _boundary_after(span.source, span.start).stop if span.start else 0
-        stop = None if span.stop is None else _boundary_after(span.source, span.stop).start
-    except UnreadableError:
-        return None
-    stream = chunks(span.source, start)
-    reader = PieceReader(stream if stop is None else _first_bytes(stream, stop - start), trace, start, bare)
-    if start == 0 and not reader.read_head():
-        return None
-    between_events = reader.read_events(to_the_end=stop is None)
-    return trace if stop is None or (between_events and not trace.spoiled) else None
-
-
-def read_ranges(spans: Iterable[Range], marker: re.Pattern[str]) -> list[KinetoTrace | None]:
-    return [read_range(span, marker) for span in spans]
-
-
-def join(source: Source, parts: Iterable[KinetoTrace | None], sites: SiteIndex, marker: re.Pattern[str]) -> KinetoTrace:
-    """One file's ranges as one trace. If a range did not prove its end, the file is read again in one go."""
-    trace = KinetoTrace(sites, marker)
-    for part in parts:
-        if part is None:
-            return read_trace(source, sites, marker)
-        trace.add_part(part)
-    return trace
-
-
-def _boundary_after(source: Source, offset: int) -> range:
-    """The bytes between a guessed `}` and `{`."""
-    text = b""
-    for chunk in chunks(source, offset, 1 << 16):
-        text += chunk
-        if match := BOUNDARY.search(text, max(0, len(text) - 2 * len(chunk))):
-            return range(offset + match.start() + 1, offset + match.end() - 1)
-        if len(text) > MAX_EVENT_BYTES:
-            break
-    raise UnreadableError("no event starts here")
-
-
-def _first_bytes(stream: Iterator[bytes], length: int) -> Iterator[bytes]:
-    for chunk in stream:
-        if length <= 0:
-            return
-        yield chunk[:length]
-        length -= len(chunk)
+    def columns(self, traces: Sequence[Trace]) -> Columns:
+        return read_columns(cast(Sequence[KinetoTrace], traces), self.sites)

@@ -1,0 +1,1 @@
+"""Reads the recordings of Nsight Systems, by way of its SQLite export."""

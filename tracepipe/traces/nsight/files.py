@@ -1,0 +1,101 @@
+"""Tells Nsight Systems' files from others, and opens each as a database."""
+
+import os
+import re
+import shlex
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tracepipe.errors import UnreadableError
+from tracepipe.files.source import COMPRESSION_SUFFIX, Source, chunks, describe, head_of, open_stored
+
+if TYPE_CHECKING:
+    from sqlite3 import Connection
+
+_SQLITE = b"SQLite format 3\0"
+_REPORT = b"NVIDIA Tegra Profiler Report"
+_NAME = re.compile(rf"\.(?:nsys-rep|qdrep|sqlite)(?:{COMPRESSION_SUFFIX})?$", re.I)
+_REPORT_NAME = re.compile(rf"\.(?:nsys-rep|qdrep)(?:{COMPRESSION_SUFFIX})?$", re.I)
+
+
+class NoNsysError(UnreadableError):
+    """The file is a report, which only nsys can read. The message says what it is, and what to do."""
+
+
+def claims(path: str, head: bytes) -> bool:
+    """Only its tables show whose a database is, so every one is claimed."""
+    return head.startswith((_SQLITE, _REPORT)) or bool(_NAME.search(path))
+
+
+def export_of(path: str) -> str:
+    return _REPORT_NAME.sub(".sqlite", path) if _REPORT_NAME.search(path) else ""
+
+
+@contextmanager
+def opened(source: Source) -> Iterator["Connection"]:
+    """Raises UnreadableError. Nothing is written beside the file, not even SQLite's journal."""
+    import sqlite3
+
+    head = head_of(source, len(_REPORT))
+    if not head.startswith((_SQLITE, _REPORT)):
+        raise UnreadableError("it is neither a database nor a report of Nsight Systems" if head else "it is empty")
+    with ExitStack() as cleanup:
+
+        def temporary(name: str) -> str:
+            return os.path.join(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="tracepipe-")), name)
+
+        try:
+            nsys = _nsys_for(source) if head.startswith(_REPORT) else None
+            # nsys goes by a report's suffix, which the file of a tar's member lacks.
+            if _is_plain_file(source, head) and (nsys is None or source.location.endswith(".nsys-rep")):
+                path = source.location
+            else:
+                with open(path := temporary("copy.nsys-rep" if nsys else "copy.sqlite"), "wb") as copy:
+                    copy.writelines(chunks(source))
+            if nsys:
+                path = _export(nsys, path, temporary("export.sqlite"), source)
+        except OSError as error:
+            raise UnreadableError(f"no temporary copy of it could be made: {describe(error)}") from None
+        try:
+            address = f"{Path(path).as_uri()}?mode=ro&immutable=1"
+            connection = cleanup.enter_context(closing(sqlite3.connect(address, uri=True)))
+            connection.text_factory = lambda text: text.decode(errors="replace")
+            yield connection
+        except (sqlite3.Error, TypeError, ValueError, OverflowError):
+            raise UnreadableError("its database is cut short or corrupt; export it again") from None
+
+
+def _is_plain_file(source: Source, head: bytes) -> bool:
+    if source.member is not None or "://" in source.location:
+        return False
+    with open_stored(source) as stored:
+        return stored.read(len(_SQLITE)) == head[: len(_SQLITE)]
+
+
+def _nsys_for(source: Source) -> str:
+    if nsys := shutil.which("nsys"):
+        return nsys
+    raise NoNsysError(f"a report of Nsight Systems, and nsys is not on the PATH; export it with: {_command(source)}")
+
+
+def _export(nsys: str, report: str, database: str, source: Source) -> str:
+    """What nsys prints holds paths, so it is not passed on."""
+    import subprocess
+
+    command = [nsys, "export", "--type", "sqlite", "--output", database, report]
+    result = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, cwd=os.path.dirname(database))
+    if result.returncode or not os.path.exists(database):
+        raise UnreadableError(
+            f"nsys could not export it, so it is damaged or from a later nsys; see: {_command(source)}"
+        )
+    return database
+
+
+def _command(source: Source) -> str:
+    return shlex.join(
+        ["nsys", "export", "--type", "sqlite", "--output", export_of(source.path) or "export.sqlite", source.path]
+    )

@@ -1,0 +1,123 @@
+"""Finds the launches that left no record at all, by the holes in their context's count of grids.
+
+Each becomes a launch call without a device record, so that it is judged like any other lost launch.
+"""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+
+from tracepipe.traces.arrays import Ints, Mask, nanoseconds
+from tracepipe.traces.nsight.database import NULL
+from tracepipe.traces.nsight.rows import RawRows, Sites, joined
+from tracepipe.traces.table import COUNTED_LAUNCH, Role, Site
+from tracepipe.traces.trace import Marker
+
+_USES_IDS = re.compile(r"Graph|Capture|Profiler")
+"""Making or launching a graph uses up ids, and so does whatever ran while the profiler was paused."""
+_LARGEST_HOLE = 100_000
+
+
+class _Hole(NamedTuple):
+    """`size` launches are unaccounted for between two recorded ones, which were called at `before` and `after`."""
+
+    size: int
+    before: int
+    after: int
+    correlation_before: int
+    correlation_after: int
+
+
+def with_lost_launches(rows: RawRows, sites: Sites, markers: list[Marker], process: int) -> tuple[RawRows, int]:
+    """For one process. Also gives the number of lost launches that lie between rounds, and cannot be placed in one."""
+    holes = _holes(rows, sites)
+    if not holes:
+        return rows, 0
+    rounds = _Rounds(markers, rows.start[_having(rows, sites, Role.KERNEL_LAUNCH)], holes)
+    placed = [each for hole in holes for each in rounds.place(hole)]
+    counts, times, predecessors = np.array(sorted(placed, key=lambda each: each[2]), np.int64).reshape(-1, 3).T
+    unplaced = sum(hole.size for hole in holes) - int(counts.sum())
+    # Later ids move up to make room, as the launches are put in order by their ids.
+    times, predecessors = np.repeat(times, counts), np.repeat(predecessors, counts)
+    rows.correlation += np.searchsorted(predecessors, rows.correlation)
+    site = sites.number(Site(Role.KERNEL_LAUNCH, COUNTED_LAUNCH, Role.KERNEL_LAUNCH, process=process))
+    ids = predecessors + np.arange(1, len(times) + 1)
+    return joined(
+        [rows, RawRows(np.full(len(ids), site, np.int32), times, times, ids, np.full(len(ids), NULL))]
+    ), unplaced
+
+
+def _holes(rows: RawRows, sites: Sites) -> list[_Hole]:
+    kernels = np.flatnonzero(rows.grid_id > 0)
+    context = np.array(sites.contexts, np.int64)[rows.site[kernels]]
+    order = np.lexsort((rows.grid_id[kernels], context))
+    kernels, context = kernels[order], context[order]
+    sizes = np.diff(rows.grid_id[kernels]) - 1
+    at = np.flatnonzero((sizes > 0) & (np.diff(context) == 0))
+    if not len(at):
+        return []
+    is_call = np.array([site.role < Role.KERNEL for site in sites.all], bool)[rows.site]
+    (before, _), (after, after_end) = (_call_of(rows, is_call, kernels[each]) for each in (at, at + 1))
+
+    def calls_between(selected: Mask) -> Ints:
+        begun = np.searchsorted(np.sort(rows.start[selected]), after_end, side="right")
+        return begun - np.searchsorted(np.sort(rows.end[selected]), before)
+
+    uses_ids = np.array([site.role < Role.KERNEL and bool(_USES_IDS.search(site.name)) for site in sites.all], bool)
+    is_unanswered = _having(rows, sites, Role.KERNEL_LAUNCH) & ~np.isin(rows.correlation, rows.correlation[~is_call])
+    left = np.minimum(sizes[at] - calls_between(is_unanswered), _LARGEST_HOLE)
+    is_loss = (left > 0) & (calls_between(uses_ids[rows.site]) == 0)
+    columns = left, before, after, rows.correlation[kernels[at]], rows.correlation[kernels[at + 1]]
+    return list(map(_Hole, *(column[is_loss].tolist() for column in columns)))
+
+
+def _having(rows: RawRows, sites: Sites, role: Role) -> Mask:
+    return np.array([site.role is role for site in sites.all], bool)[rows.site]
+
+
+def _call_of(rows: RawRows, is_call: Mask, kernels: Ints) -> tuple[Ints, Ints]:
+    """The start and end of each kernel's call, or of the kernel itself if that was not recorded."""
+    calls = np.flatnonzero(is_call)
+    calls = np.append(calls[np.argsort(rows.correlation[calls])], 0)
+    nearest = calls[np.searchsorted(rows.correlation[calls[:-1]], rows.correlation[kernels])]
+    row = np.where(rows.correlation[nearest] == rows.correlation[kernels], nearest, kernels)
+    return rows.start[row], rows.end[row]
+
+
+class _Rounds:
+    """The innermost marked ranges, and how many launches each has fewer than is usual."""
+
+    def __init__(self, markers: list[Marker], launch_times: Ints, holes: list[_Hole]) -> None:
+        ordered = sorted(markers)
+        self._starts = nanoseconds(np.array([each.ts for each in ordered]))
+        self._ends = self._starts + nanoseconds(np.array([each.dur for each in ordered]))
+        times = np.sort(launch_times)
+        counts = np.searchsorted(times, self._ends, side="right") - np.searchsorted(times, self._starts)
+        for hole in holes:
+            if (index := self._containing(hole.before)) is not None and index == self._containing(hole.after):
+                counts[index] += hole.size
+        self._shortfalls = np.quantile(counts, 0.5, method="higher") - counts if markers else counts
+
+    def place(self, hole: _Hole) -> list[tuple[int, int, int]]:
+        """How many launches go where: by a time, and by the correlation id that they follow.
+
+        A hole between two rounds is at the end of one or the start of the other, so the one that is short gets it.
+        """
+        first, second = self._containing(hole.before), self._containing(hole.after)
+        if first == second:
+            return [(hole.size, hole.before, hole.correlation_before)]
+        placed, left = [], hole.size
+        for index, time, predecessor in (
+            (first, hole.before, hole.correlation_before),
+            (second, hole.after, hole.correlation_after - 1),
+        ):
+            if index is not None and (count := min(left, int(self._shortfalls[index]))) > 0:
+                placed.append((count, time, predecessor))
+                self._shortfalls[index] -= count
+                left -= count
+        return placed
+
+    def _containing(self, time: int) -> int | None:
+        index = int(np.searchsorted(self._starts, time, side="right")) - 1
+        return index if index >= 0 and time <= self._ends[index] else None
