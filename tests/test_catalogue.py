@@ -23,6 +23,8 @@ LAYOUTS = {
         {("x/host-4740_41", None): [0], ("x/host-4740_42", None): [0]},
     ),
     "versions": (["mm_v1.json", "mm_v2.json"], {("mm_v1", None): [0], ("mm_v2", None): [0]}),
+    "a number in a word": (["a_heads1.json", "a_heads2.json"], {("a_heads1", None): [0], ("a_heads2", None): [0]}),
+    "a word that counts": (["a_run1.json", "a_run2.json"], {("a_run", None): [1, 2]}),
     "devices": (["trace_gpu0.json", "trace_gpu1.json"], {("trace", 0): [0], ("trace", 1): [0]}),
     "counts of devices": (["n_gpu2.json", "n_gpu4.json"], {("n_gpu2", None): [0], ("n_gpu4", None): [0]}),
     "SGLang": (

@@ -200,3 +200,37 @@ def test_archives_are_opened_only_so_deep(tmp_path):
         data = zipped(tmp_path / "deep.zip", {"deep.zip": data}).read_bytes()
     with pytest.raises(TracepipeError, match="an archive; give it as a PATH"):
         analyze(tmp_path / "deep.zip")
+
+
+@pytest.mark.parametrize("names", [[f"round_{n}.json.gz" for n in range(3)], [f"round_{n}.json" for n in (1, 2, 3)]])
+def test_a_later_run_under_other_names_gives_the_new_time(tmp_path, names):
+    write_rounds(tmp_path, *["a"] * 10)
+    for number, name in enumerate(names):
+        write_trace(tmp_path / name, events("a:30", start=9_000_000 + 100_000 * number))
+    assert times(analyze(tmp_path)) == {tmp_path.name: 30}
+
+
+@pytest.mark.parametrize("start", ["\n\x08", "\0\0\0\n", '{"fullname": "x"}\n', '[{"name": "x", "cat": "y"}]\n'])
+def test_a_log_may_start_with_anything_and_have_an_empty_twin(tmp_path, start):
+    log = write_rounds(tmp_path, "a b", "a b", log="a b c " * 2) / "run.log"
+    (tmp_path / "run.log.gz").write_bytes(gzip.compress((start + "\n" + log.read_text()).encode()))
+    log.write_text("")
+    assert gist(analyze(tmp_path)) == [("no_launch", "error", [0, 1], "c")]
+
+
+def test_leftovers_and_empty_files_are_no_benchmarks(tmp_path):
+    data = (write_rounds(tmp_path, "a b", "a b") / "round_1.json").read_bytes()
+    for name, content in {
+        "round_7.json.bak": data,
+        "round_1.json.1": data,
+        "config_1.json": b"",
+        "stacktrace.json": b"",
+    }.items():
+        (tmp_path / name).write_bytes(content)
+    assert verdict(analyze(tmp_path)) == SOUND
+
+
+def test_archives_at_different_depths_are_all_read(tmp_path):
+    inner = (tmp_path / shutil.make_archive(tmp_path / "in", "zip", write_rounds(tmp_path / "x", "a"))).read_bytes()
+    wrapped = zipped(tmp_path / "y.zip", {"z.zip": inner}).read_bytes()
+    assert times(analyze(zipped(tmp_path / "all.zip", {"x.zip": inner, "y.zip": wrapped}))) == {"x": 10, "y/z": 10}

@@ -83,6 +83,7 @@ def test_a_missing_package_is_named(monkeypatch):
     [
         ([f"/home/{SECRET}/work/traces/x", f"/home/{SECRET}/work/traces/y"], ["traces/x", "traces/y"]),
         ([f"scratch/{SECRET}/x"], ["x"]),
+        ([f"scratch/{SECRET}/x", f"scratch/{SECRET}/y"], ["x", "y"]),
         ([f"Users/{SECRET}"], ["artifact"]),
         ([f"home/{SECRET}/x", f"home/{SECRET}2/x"], ["~/x", "~/x (2)"]),
     ],
@@ -93,6 +94,11 @@ def test_a_tar_of_an_absolute_path(tmp_path, places, names):
             tar.add(write_rounds(tmp_path / "run", "a b", "a ?b", log="a b a b"), place)
     assert SECRET not in everything_from(tmp_path, tmp_path / "artifact.tar")[1]
     assert [each.name for each in analyze(tmp_path / "artifact.tar").benchmarks] == names
+
+
+def test_home_folders_that_tell_inputs_apart(tmp_path):
+    paths = [write_rounds(tmp_path / f"home/{SECRET}{number}/traces", "a") for number in (1, 2)]
+    assert SECRET not in everything_from(tmp_path, *paths)[1]
 
 
 def test_paths_in_parameters(tmp_path):
@@ -110,6 +116,7 @@ def test_paths_in_parameters(tmp_path):
 HOSTS = {
     "worker": "{}." + TIME + ".pt.trace.json",
     "worker and pid": "{}_77." + TIME + ".pt.trace.json",
+    "time": "{}." + TIME + ".trace.json",
     "pid and time": "{}_77." + TIME + ".trace.json",
     "pid and round": "{}_123_round_0.json",
     "a round pid that the trace confirms": "{}_4000_round_0.json",
@@ -126,16 +133,28 @@ def write_hosts(folder, pattern):
 def test_host_names(tmp_path, pattern):
     run = write_hosts(tmp_path / "run", pattern)
     (run / pattern.format(f"{SECRET}3")).write_text("{")
-    for name in (f"events.out.tfevents.1700000000.{SECRET}9.1.0", f"dedicated_log_triton_trace_{SECRET}8_.ndjson"):
+    for name in (
+        f"{SECRET}7_5.{TIME}.pt.trace.json.tmp",
+        f"events.out.tfevents.1700000000.{SECRET}9.1.0",
+        f"dedicated_log_triton_trace_{SECRET}8_.ndjson",
+    ):
         (run / name).write_text("nothing")
     if "4000" in pattern:  # nothing could confirm the pid of the broken file
         (run / pattern.format(f"{SECRET}3")).unlink()
     code, text = everything_from(tmp_path, run)
     assert (code, SECRET in text) == (1, False)
-    assert len({each.name for each in analyze(run).benchmarks}) == len(list(run.glob("*.json")))
+    assert len({each.name for each in analyze(run).benchmarks}) == len(list(run.glob("*.json*")))
 
 
-@pytest.mark.parametrize("name", ["gemm_1023_round_0.json", "mine_1024_round_0.json", f"eager.{TIME}.pt.trace.json"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "gemm_1023_round_0.json",
+        "mine_1024_round_0.json",
+        f"eager.{TIME}.pt.trace.json",
+        f"flash_mla.{TIME}.pt.trace.json",
+    ],
+)
 def test_a_benchmarks_name_is_not_taken_for_a_hosts(tmp_path, name):
     write_trace(tmp_path / name, events("a"))
     assert name.startswith(analyze(tmp_path).benchmarks[0].name)

@@ -13,6 +13,7 @@ from tracepipe.model import Report
 from tracepipe.options import ListingOptions, Metric, Options
 from tracepipe.privacy.mask import masked
 from tracepipe.saved import is_saved_report, load_report, read_report, saved_reports
+from tracepipe.urls import without_secrets
 
 if TYPE_CHECKING:
     import polars as pl
@@ -61,7 +62,7 @@ def analyze(
 
         writers.append(Bundle(os.fspath(bundle), inputs).write)
     with _analysis(inputs, reading) as result:
-        result.report.label = label or None
+        result.report.label = without_secrets(label) if label else None
         for write in writers:
             write(result)
         return result.report

@@ -4,13 +4,14 @@ import re
 from collections import defaultdict
 from hashlib import blake2b
 
+from tracepipe.catalogue.file_names import LOG_NAME
 from tracepipe.errors import UnreadableError
 from tracepipe.files.source import COMPRESSION_SUFFIX, Source, chunks
 from tracepipe.model import SkippedFile
 from tracepipe.traces.formats import stand_ins
 
 _COMPRESSED = re.compile(rf"{COMPRESSION_SUFFIX}$", re.I)
-_BACKUP = re.compile(r"(?:\.(?:bak|orig|old|backup)|~)$", re.I)
+_BACKUP = re.compile(r"(?:\.(?:bak|orig|old|backup)|~|(?<=\.json)\.\d)$", re.I)
 _COPY_MARK = re.compile(r"(?: ?\(\d{1,3}\)|(?: -)?[ _]copy(?: \d{1,3})?| \d(?=\.json))(?=(?:\.[a-z0-9]+)+$)", re.I)
 """As browsers, Windows and macOS name a second copy."""
 
@@ -27,20 +28,21 @@ def without_copies(sources: list[Source]) -> tuple[list[Source], list[SkippedFil
             skipped += [SkippedFile(each.path, reason) for each in group]
             continue
         first, *others = sorted(group, key=_preference) if group[1:] else group
+        if _BACKUP.search(first.path) and not LOG_NAME.search(name):
+            skipped += [SkippedFile(each.path, "a backup") for each in group]
+            continue
         kept.append(first)
         for each in others:
-            is_renamed = _plain_name(each.path) != _plain_name(first.path)
-            if is_renamed and not _BACKUP.search(each.path) and _digest(each) != _digest(first):
+            if each.size and not _BACKUP.search(each.path) and _digest(each) not in (None, _digest(first)):
                 kept.append(each)
             else:
-                skipped.append(
-                    SkippedFile(each.path, f"a copy of {first.path.rpartition('/')[2]}, which is read instead")
-                )
+                reason = f"a copy of {first.path.rpartition('/')[2]}, which is read instead"
+                skipped.append(SkippedFile(each.path, reason))
     return kept, skipped
 
 
 def _preference(source: Source) -> tuple[bool, bool, int]:
-    return source.is_dead_link, bool(_BACKUP.search(source.path)), len(source.path)
+    return bool(_BACKUP.search(source.path)), not source.size, len(source.path)
 
 
 def _plain_name(path: str) -> str:

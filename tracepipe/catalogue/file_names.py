@@ -24,6 +24,7 @@ _RANK = re.compile(_START + r"(?:rank[-_]?|(?-i:TP-))([0-9]{1,9})" + _END, re.I)
 PARALLEL_TOKEN = re.compile(_START + r"(?:tp|dp|pp|ep|cp|dcp|gpu|device|cuda)[-_]?[0-9]{1,5}" + _END, re.I)
 """Says where in a parallel job a process ran, or else how large the job was."""
 DEVICE_WORD = re.compile(_START + r"(?:gpu|device|cuda)$", re.I)
+COUNTER_WORD = re.compile(r"(?:trace|run|prof|profile|session|trial|sample|repeat|epoch|(?<![a-z])[irt])$", re.I)
 VARIANT_WORD = re.compile(_START + r"(?:v|ver|version|tp|dp|pp|ep|cp|bs|batch|size|layers?|stage)$", re.I)
 """A number after one of these is never a round."""
 _EPOCH_TIME = r"(?:1[5-9]|2[0-4])[0-9]{11,17}|1[5-9][0-9]{8}(?:\.[0-9]+)?"

@@ -12,6 +12,7 @@ from tracepipe.traces.rounds import FileRounds
 from tracepipe.traces.trace import Trace
 
 _UNMARKED = [Mark()]
+_MOST_RUNS = 4
 _PLAUSIBLE_UNIX_NS = range(1_500_000_000 * 10**9, 4_000_000_000 * 10**9)
 """From 2017 to 2096."""
 
@@ -68,7 +69,8 @@ def why_no_round(file: RoundFile, trace: Trace, numbers_of_traces: Container[int
         return None
     if trace.other_content and (numbers_of_traces is None or file.number is None or file.number in numbers_of_traces):
         return trace.other_content
-    return None if file.certain else trace.other_content or trace.damage[0].problem
+    is_among_rounds = file.number is not None and numbers_of_traces is not None
+    return None if file.certain or is_among_rounds else trace.other_content or trace.damage[0].problem
 
 
 def members_of(series: Series, files: list[ReadFile]) -> list[Member]:
@@ -131,16 +133,24 @@ def _members_by_label(
 
 
 def _last_run(files: list[ReadFile]) -> tuple[list[ReadFile], list[ReadFile]]:
-    """A shorter run that was written over a longer one leaves the other's last files, which their clocks give away.
+    """A shorter run that was written over a longer one leaves the other's files, which their clocks give away.
 
-    Returns the files of the last run, and those that were all recorded before its first began.
+    Returns the files of the last run, and those that were all recorded before it began.
     """
-    timed = [index for index, read in enumerate(files) if read.file.number is not None and read.content.last_start]
-    for before, after in pairwise(timed):
-        if files[after].start_ns < files[before].end_ns:
-            is_earlier = all(files[index].end_ns < files[timed[0]].start_ns for index in timed if index >= after)
-            return (files[:after], files[after:]) if is_earlier else (files, [])
-    return files, []
+    timed = [read for read in files if read.file.number is not None and read.content.last_start]
+    timed.sort(key=lambda read: read.end_ns)
+    numbers = [read.file.number or 0 for read in timed]
+    restarts = [at for at in range(1, len(timed)) if numbers[at] <= numbers[at - 1]]
+    # Rounds in no order at all were recorded side by side, and so were rounds that overlap.
+    if not 0 < len(restarts) < _MOST_RUNS or any(after.start_ns <= before.end_ns for before, after in pairwise(timed)):
+        return files, []
+    earlier, last = timed[: restarts[-1]], numbers[restarts[-1] :]
+    is_one_round_again = len(last) == 1 and last[0] > min(numbers)
+    has_holes = any(last[0] < number < last[-1] for number in set(numbers).difference(last))
+    if is_one_round_again or has_holes or len(set(numbers)) == 1:
+        return files, []
+    left = set(earlier)
+    return [read for read in files if read not in left], [read for read in files if read in left]
 
 
 def _by_label(files: list[ReadFile]) -> dict[str, list[tuple[ReadFile, int, Mark]]]:

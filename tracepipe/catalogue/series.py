@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from tracepipe.catalogue.copies import without_copies
 from tracepipe.catalogue.file_names import (
+    COUNTER_WORD,
     DEVICE_WORD,
     LOG_NAME,
     VARIANT_WORD,
@@ -27,6 +28,7 @@ from tracepipe.manifest import Manifest, Selection
 from tracepipe.model import Finding, SkippedFile
 from tracepipe.traces.formats import DEFAULT_FORMAT, format_of
 
+_TRACE_WORD = re.compile(r"(?<![a-z])trace", re.I)
 _UNREAD_PACKING = re.compile(r"\.(?:zip|7z|rar|lz4|lzma|lz|br|z|sz|gpg|enc)$", re.I)
 
 
@@ -176,7 +178,8 @@ def _add_folder(
             series = found[key] = Series(
                 directory, folder, stem, rank, name.is_tensorboard, [], is_bare, manifest, format_
             )
-        certain = number is not None or name.is_tensorboard or "trace" in source.path.rpartition("/")[2].lower()
+        is_numbered = number is not None and not is_bare
+        certain = is_numbered or name.is_tensorboard or bool(_TRACE_WORD.search(source.path.rpartition("/")[2]))
         series.files.append(RoundFile(source, name.stem, number, name.timestamp, certain, name.is_temporary))
 
 
@@ -185,9 +188,16 @@ def _bare_rounds(names: list[FileName]) -> dict[str, tuple[str, int]]:
     return {
         stem: split
         for start, alike in _by_start({name.stem for name in names}).items()
-        if count_rounds(number for _, number in alike.values()) and not VARIANT_WORD.search(start)
+        if count_rounds(number for _, number in alike.values()) and not _are_variants(start, alike)
         for stem, split in alike.items()
     }
+
+
+def _are_variants(start: str, alike: dict[str, tuple[str, int]]) -> bool:
+    """As `gemm_v0`, or `attn_heads1` and `attn_heads2`: a number that is part of a word, and starts from 1."""
+    first = min(alike, key=lambda stem: alike[stem][1])
+    is_in_a_word = first == f"{start}1" and start[-1:].isalpha() and not COUNTER_WORD.search(start)
+    return is_in_a_word or bool(VARIANT_WORD.search(start))
 
 
 def _device_numbers(stems: set[str]) -> dict[str, tuple[str, int]]:
@@ -216,6 +226,7 @@ def _keep_sizes_in_names(all_series: list[Series]) -> None:
         if series.rank is not None and not (series.manifest or series.is_worker):
             namesakes[series.folder, series.stem].append(series)
     for group in namesakes.values():
-        if len(group) > 1 and all(each.rank and each.rank > 1 and each.rank.bit_count() == 1 for each in group):
+        ranks = {each.rank or 0 for each in group}
+        if len(ranks) > 1 and max(ranks) > 2 and all(rank.bit_count() == 1 for rank in ranks):
             for each in group:
                 each.stem, each.rank = "_".join(filter(None, [each.stem, f"rank{each.rank}"])), None

@@ -5,6 +5,7 @@ import re
 from enum import Enum, auto
 from typing import NamedTuple
 
+from tracepipe.catalogue.file_names import LOG_NAME
 from tracepipe.files.archives import ARCHIVE_NAME
 from tracepipe.files.foreign import foreign_format
 from tracepipe.files.source import Source, head_of
@@ -41,6 +42,9 @@ def sniff(source: Source, is_json: bool) -> Content | OtherTrace | str:
     if _NEVER_READ.search(path):
         return "neither a trace nor a log"
     head = head_of(source, _HEAD_BYTES).removeprefix(codecs.BOM_UTF8)
+    # A log may start with anything, such as a progress bar's control bytes or a line of JSON.
+    if LOG_NAME.search(path) and b'"traceEvents"' not in head:
+        return Content.TEXT
     if reason := foreign_format(head, path):
         return reason
     if format_ := format_of(path, head):

@@ -51,13 +51,15 @@ def is_mac_metadata(path: str) -> bool:
 
 
 def members(archive: Source, scratch: Scratch) -> list[Source]:
-    """An archive's files. A zip that only wraps a tar, as CI services make them, gives the tar's."""
+    """An archive's files. A zip that only wraps a tar, as CI services make them, gives the tar's.
+
+    Raises UnreadableError.
+    """
     try:
         is_zip = archive.path.lower().endswith(".zip") or head_of(archive, 4).startswith(b"PK")
         files, links = _zip_members(archive, scratch) if is_zip else _tar_members(archive, scratch())
     except Exception as error:
-        reason = error if isinstance(error, TracepipeError) else describe(error)
-        raise TracepipeError(f"cannot read the archive {archive.path}: {reason}") from None
+        raise UnreadableError(str(error) if isinstance(error, TracepipeError) else describe(error)) from None
     found = [each for each in (*files, *_linked(files, links)) if not is_mac_metadata(each.path)]
     if is_zip and len(found) == 1 and ARCHIVE_NAME.search(found[0].path) and not found[0].path.lower().endswith(".zip"):
         return members(found[0], scratch)

@@ -8,15 +8,17 @@ from contextlib import contextmanager
 
 from msgspec import Struct, structs
 
-from tracepipe.errors import TracepipeError
+from tracepipe.errors import TracepipeError, UnreadableError
 from tracepipe.files.archives import ARCHIVE_NAME, Scratch, is_archive, is_mac_metadata, members
 from tracepipe.files.folders import FolderWalk
 from tracepipe.files.remote import remote_files, remote_size, shown_url
 from tracepipe.files.source import Source, describe, expansion_limit
 from tracepipe.model import SkippedFile
+from tracepipe.privacy.paths import HOME_FOLDER, without_homes
 
+_DEEPEST_ARCHIVE = 3
 _SYSTEM_FOLDER = re.compile(
-    r"home|homes|Users|root|tmp|var|private|opt|srv|mnt|media|data|scratch|work|workspace|builds|nfs|net|fsx|gpfs|lustre"
+    rf"{HOME_FOLDER}|root|tmp|var|private|opt|srv|mnt|media|data|scratch|work|workspace|builds|nfs|net|fsx|gpfs|lustre"
     r"|[A-Za-z]:"
 )
 
@@ -41,10 +43,10 @@ def discover(paths: Sequence[str], scratch: Scratch) -> Inputs:
         if (found := _folder_files(path, inputs)) is not None:
             inputs.label = base_name(path) or inputs.label
         elif is_archive(file := single_file(path)):
-            found = _without_the_machines_folders(members(file, scratch))
+            found = _members_of_input(file, scratch)
             inputs.label = ARCHIVE_NAME.sub("", file.path) or inputs.label
         else:
-            root, found = posixpath.dirname(_shown(root)), [file]
+            root, found = posixpath.dirname(_shown(root) if "://" in root else root), [file]
         roots.setdefault(root, []).extend(found)
     prefixes = _distinct_endings(list(roots))
     sources: dict[tuple[str, str | None], Source] = {}
@@ -61,22 +63,38 @@ def discover(paths: Sequence[str], scratch: Scratch) -> Inputs:
 
 def with_archives_opened(inputs: Inputs, scratch: Scratch) -> Inputs | None:
     """The same, with each archive among the files as a folder of its name. None if there is no archive."""
-    archives = [each for each in inputs.sources if ARCHIVE_NAME.search(each.path)]
-    if not archives:
+    pending = [each for each in inputs.sources if ARCHIVE_NAME.search(each.path)]
+    if not pending:
         return None
     sources, closed = [each for each in inputs.sources if not ARCHIVE_NAME.search(each.path)], list(inputs.closed)
-    room = expansion_limit(sum(each.size for each in archives))
-    for archive in archives:
-        try:
-            found = _without_the_machines_folders(members(archive, scratch))
-        except TracepipeError as error:
-            closed.append(SkippedFile(archive.path, str(error).rpartition(": ")[2]))
-            continue
-        if (room := room - sum(each.size for each in found)) < 0:
-            raise TracepipeError("the archives among the inputs expand past the limit; unpack them if they are genuine")
-        folder = ARCHIVE_NAME.sub("", archive.path)
-        sources += [structs.replace(each, path=_printable(f"{folder}/{each.path}"), input=folder) for each in found]
+    room = expansion_limit(sum(each.size for each in pending))
+    for depth in range(1, _DEEPEST_ARCHIVE + 1):
+        archives, pending = pending, []
+        for archive in archives:
+            try:
+                found = _opened(archive, scratch)
+            except UnreadableError as error:
+                closed.append(SkippedFile(archive.path, str(error)))
+                continue
+            if (room := room - sum(each.size for each in found)) < 0:
+                raise TracepipeError(
+                    "the archives among the inputs expand past the limit; unpack them if they are genuine"
+                )
+            is_a_wrapper = depth < _DEEPEST_ARCHIVE and all(ARCHIVE_NAME.search(each.path) for each in found)
+            (pending if is_a_wrapper else sources).extend(found)
     return Inputs(sources, inputs.skipped, closed, inputs.label)
+
+
+def _opened(archive: Source, scratch: Scratch) -> list[Source]:
+    found, folder = _without_the_machines_folders(members(archive, scratch)), ARCHIVE_NAME.sub("", archive.path)
+    return [structs.replace(each, path=_printable(f"{folder}/{each.path}"), input=folder) for each in found]
+
+
+def _members_of_input(archive: Source, scratch: Scratch) -> list[Source]:
+    try:
+        return _without_the_machines_folders(members(archive, scratch))
+    except UnreadableError as error:
+        raise TracepipeError(f"cannot read the archive {archive.path}: {error}") from None
 
 
 def single_file(path: str) -> Source:
@@ -88,7 +106,8 @@ def single_file(path: str) -> Source:
 
 def base_name(path: str) -> str:
     """The last part of a path or URL, which is all of it that a report shows."""
-    return _printable(posixpath.basename(_shown(_location(path))))
+    location = _location(path)
+    return _printable(posixpath.basename(location if os.path.isfile(location) else _shown(location)))
 
 
 def distinct_names(paths: Sequence[str]) -> dict[str, str]:
@@ -106,7 +125,7 @@ def _location(path: str) -> str:
 
 
 def _shown(location: str) -> str:
-    return shown_url(location).rstrip("/") if "://" in location else location
+    return shown_url(location).rstrip("/") if "://" in location else without_homes(location)
 
 
 def _folder_files(path: str, inputs: Inputs) -> list[Source] | None:
@@ -130,7 +149,8 @@ def _without_the_machines_folders(found: list[Source]) -> list[Source]:
     if len(shared) < 2 or not _SYSTEM_FOLDER.fullmatch(shared[0]):
         return found
     # The last folder may name the benchmark. One with a number may be a rank or a round, which needs its parent too.
-    is_a_home = shared[-2] in ("home", "homes", "Users")
+    holds_files = any(each.path.count("/") == len(shared) for each in found)
+    is_a_home = re.fullmatch(HOME_FOLDER, shared[-2]) or (len(shared) == 2 and not holds_files)
     kept = 0 if is_a_home else 2 if re.fullmatch(r"(?i)(rank|round|iter|step)\D?\d+", shared[-1]) else 1
     length = sum(len(folder) + 1 for folder in shared[: len(shared) - kept])
     return [structs.replace(each, path=each.path[length:]) for each in found]

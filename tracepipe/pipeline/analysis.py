@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from itertools import count
 
 from msgspec import Struct, structs
 
@@ -26,7 +25,6 @@ from tracepipe.privacy.mask import Mask
 from tracepipe.urls import public_url
 from tracepipe.verdicts.log_findings import unmatched_findings
 
-_DEEPEST_ARCHIVE = 3
 _FOREIGN = re.compile("a (?:trace|report) of")
 _TELLING = re.compile("UTF-16|archive|corrupt|packed")
 
@@ -52,15 +50,13 @@ def analysis(
     with ExitStack() as cleanup:
         scratch = no_scratch if scheduler else scratch_folder(cleanup)
         inputs = discover(paths, scratch)
-        for depth in count(1):
-            try:
-                result = _analyze(paths, build_catalogue(inputs), options, jobs, scheduler, progress)
-                break
-            except NoTraceError:
-                # Beside traces, an archive is likely a copy of them or a bundle. Without any, it is the input.
-                if depth > _DEEPEST_ARCHIVE or (opened := with_archives_opened(inputs, scratch)) is None:
-                    raise
-                inputs = opened
+        try:
+            result = _analyze(paths, build_catalogue(inputs), options, jobs, scheduler, progress)
+        except NoTraceError:
+            # Beside traces, an archive is likely a copy of them or a bundle. Without any, it is the input.
+            if (opened := with_archives_opened(inputs, scratch)) is None:
+                raise
+            result = _analyze(paths, build_catalogue(opened), options, jobs, scheduler, progress)
         yield result
 
 
@@ -86,7 +82,8 @@ def _analyze(
     add_published(catalogue, titles, outcomes)
     log_findings = unmatched_findings(logs, set().union(*(outcome.paired for outcome in outcomes)), titles)
     report, provenances = assemble(paths, options, catalogue, offers, outcomes, list(log_findings))
-    mask = Mask.for_report(report, _stems_with_their_pid(catalogue, outcomes))
+    unfinished = [file.source.path for series in catalogue.series for file in series.files if file.is_temporary]
+    mask = Mask.for_report(report, unfinished, _stems_with_their_pid(catalogue, outcomes))
     log_paths = [offered.log.path for offered in logs] + [file.path for file in catalogue.unreadable]
     return Analysis(mask.report(report), provenances, options, list(map(mask.path, log_paths)))
 

@@ -15,7 +15,8 @@ _OTHER_TOOLS = re.compile(
 )
 _BENCHMARK_WORD = re.compile(
     r"(?:^|[-_.])(?:eager|compiled?|baseline|prefill|decode|train(?:ing)?|eval|inference|forward|backward|fwd|bwd"
-    r"|worker|trace|profile|gemm|gemv|matmul|softmax|attention|attn|conv|(?:layer|rms)?norm|rope|llama|resnet|bert)"
+    r"|worker|trace|profile|gemm|gemv|matmul|softmax|attention|attn|conv|(?:layer|rms)?norm|rope|llama|resnet|bert"
+    r"|mlp|moe|vit|gpt|swiglu|gelu|relu|linear|embedding|add|sum|sort|model)"
     r"\d*(?=$|[-_.])",
     re.I,
 )
@@ -47,8 +48,8 @@ def _host_of_trace(file_name: str, stems_with_their_pid: Container[str]) -> str 
     if _is_a_benchmarks_name(host):
         return None
     # torch names a worker after its host unless told otherwise, and a file cannot show whether it was told.
-    if name.is_tensorboard and name.timestamp:
-        return host
+    if name.timestamp and f"{name.stem}.{name.timestamp}." in file_name and ".trace." in file_name:
+        return host if with_pid or "_" not in host else None
     if with_pid and (
         name.timestamp or (name.round is not None and "_" not in host and not _is_a_size(int(with_pid[2])))
     ):

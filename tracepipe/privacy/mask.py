@@ -21,15 +21,24 @@ class Mask:
     def __init__(
         self, paths: Iterable[str], names: Iterable[str] = (), stems_with_their_pid: Container[str] = ()
     ) -> None:
-        hosts = {host_in(path, stems_with_their_pid) for path in paths if not _is_plain(path)} - {None}
-        alternatives = "|".join(re.escape(host or "") for host in sorted(hosts, key=lambda host: -len(host or "")))
-        self._host = re.compile(rf"(?<![^\W_])(?:{alternatives})(?![^\W_])") if hosts else None
+        unusual = [path for path in paths if not _is_plain(path)]
+        hosts = set(filter(None, (host_in(path, stems_with_their_pid) for path in unusual)))
+        # A plain word is masked only where a name starts with it, and not at all if the user gave it to a folder.
+        folders = {folder for path in unusual for folder in path.split("/")[:-1]}
+        patterns = [
+            (r"(?<![^/\s(])" if host.isalpha() else r"(?<![^\W_])") + re.escape(host)
+            for host in sorted(hosts, key=len, reverse=True)
+            if not (host.isalpha() and host in folders)
+        ]
+        self._host = re.compile(rf"(?:{'|'.join(patterns)})(?![^\W_])") if patterns else None
         self._has_paths_in_names = any(without_folders(name) != name for name in names)
 
     @classmethod
-    def for_report(cls, report: Report, stems_with_their_pid: Container[str] = ()) -> Self:
+    def for_report(
+        cls, report: Report, more_paths: Iterable[str] = (), stems_with_their_pid: Container[str] = ()
+    ) -> Self:
         paths = [*(each.path for each in report.traces), *(each.path for each in report.skipped), *report.inputs]
-        return cls(paths, (each.name for each in report.benchmarks), stems_with_their_pid)
+        return cls([*paths, *more_paths], (each.name for each in report.benchmarks), stems_with_their_pid)
 
     def name(self, text: str) -> str:
         text = without_folders(text)

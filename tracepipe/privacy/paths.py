@@ -4,14 +4,20 @@ import re
 
 from tracepipe.urls import without_secrets
 
-_MAY_BE_PRIVATE = re.compile(r"""^/|[\s\[(='",:~-]/|\\|home/|Users/""")
-_HOME = re.compile(r"(?<![^\W_])(?:home|Users)[/\\]+(?:[^/\\\]]+(?=[/\\])|[\w.-]+)")
+HOME_FOLDER = "homes?|[Uu]sers"
+
+_MAY_BE_PRIVATE = re.compile(rf"""^/|[\s\[(='",:~-]/|\\|(?:{HOME_FOLDER})/""")
+_HOME = re.compile(rf"(?<![\w.-])(?:{HOME_FOLDER})[/\\]+(?:[^/\\\]]+(?=[/\\])|[\w.-]+)")
 _FOLDERS = re.compile(r"""(?:^|(?<=[\s\[(='",-]))(?:~|[A-Za-z]:)?[/\\]+(?:[^/\\\s'",\[\]]+(?<!-)[/\\]+)+""")
 """Those of an absolute path. pytest joins parameters with a hyphen, so a folder that ends in one is a file."""
+
+
+def without_homes(text: str) -> str:
+    return _HOME.sub("~", text)
 
 
 def without_folders(text: str) -> str:
     """An absolute path is cut down to its last part, and a home folder becomes `~`."""
     if not _MAY_BE_PRIVATE.search(text):
         return text
-    return _FOLDERS.sub("", _HOME.sub("~", without_secrets(text))).replace("/~", "~")
+    return _FOLDERS.sub("", without_homes(without_secrets(text))).replace("/~", "~")
