@@ -14,6 +14,7 @@ from statistics import median
 import tracepipe
 from bench.history import write_history
 from bench.measure import Command, alternating
+from bench.nsight import write_million
 from bench.traces import kernel_names, logs
 from bench.workloads import WORKLOADS
 from tracepipe.reports.formats import FORMATS
@@ -79,6 +80,12 @@ class Bench:
             ["compare", saved, "--by", "size"],
             partial(tracepipe.compare_variants, report, "size"),
         )
+
+    def nsight(self) -> None:
+        lost = write_million(path := self.root / "million.sqlite", self.scale)
+        assert sum(each.missing for each in tracepipe.analyze(path).benchmarks[0].rounds) == lost
+        self._row("a million kernels", ["analyze", path], partial(tracepipe.analyze, path))
+        path.unlink()
 
     def history(self) -> None:
         """A year of nightly reports, in which each benchmark changes twice."""

@@ -14,8 +14,8 @@ from tracepipe.traces.nsight.rows import RawRows, Sites, joined
 from tracepipe.traces.table import COUNTED_LAUNCH, Role, Site
 from tracepipe.traces.trace import Marker
 
-_USES_IDS = re.compile(r"Graph|Capture|Profiler")
-"""Making or launching a graph uses up ids, and so does whatever ran while the profiler was paused."""
+_USES_IDS = re.compile(r"Graph|Capture|Profiler|Memcpy|Memset")
+"""Ids are also used up by graphs, by what ran during a pause, and by copies that the driver makes with a kernel."""
 _LARGEST_HOLE = 100_000
 
 

@@ -9,10 +9,9 @@ from tracepipe.traces.nsight.database import Database
 from tracepipe.traces.nsight.rows import PROCESS_SHIFT
 from tracepipe.traces.trace import Notes
 
-_LOSS = re.compile(
-    r"incomplete CUPTI events dropped|CUPTI dropped|Some CUPTI events might be missing"
-    r"|Not all CUDA events might have been collected"
-)
+_ENDED_EARLY = "Not all CUDA events might have been collected"
+"""nsys says this whenever a recording ends before the program does, as it is meant to with a capture range."""
+_LOSS = re.compile(f"incomplete CUPTI events dropped|CUPTI dropped|Some CUPTI events might be missing|{_ENDED_EARLY}")
 """Only these words are quoted, as the rest of a message may hold a path."""
 _ADVICE = (
     "Record again with --trace=cuda,nvtx, and let the program synchronise and exit normally, so that Nsight Systems "
@@ -24,11 +23,11 @@ _WHOLE_REPLAYS = (
 )
 
 
-def loss_messages(database: Database) -> dict[int | None, str]:
+def loss_messages(database: Database, has_capture_range: bool) -> dict[int | None, str]:
     """By the global id of the process, or None for a message of the profiler as a whole."""
     messages: dict[int | None, str] = {}
     for text, process in database.rows("DIAGNOSTIC_EVENT", ("text", "globalPid")):
-        if loss := _LOSS.search(str(text)):
+        if (loss := _LOSS.search(str(text))) and not (has_capture_range and loss[0] == _ENDED_EARLY):
             messages[process >> PROCESS_SHIFT if process and process > 0 else None] = loss[0]
     return messages
 

@@ -82,9 +82,10 @@ class NsightReader:
 
     def _traces(self, database: Database) -> list[NsightTrace]:
         """Each process that launched work is a trace. Several are ranks, in the order of their ids."""
-        rows, markers, losses = read_rows(database, self._sites), self._markers(database), loss_messages(database)
+        rows, markers = read_rows(database, self._sites), self._markers(database)
         sites = self._sites.all
         used = [sites[each] for each in np.flatnonzero(np.bincount(rows.site)).tolist()]
+        losses = loss_messages(database, has_capture_range=any("ProfilerStart" in site.name for site in used))
         working = [site for site in used if site.role <= Role.FILL_LAUNCH or site.role >= Role.KERNEL]
         processes = sorted({cast(int, site.process) for site in working}) or [0]
         traces = []
