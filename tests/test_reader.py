@@ -8,7 +8,7 @@ from builders import event
 
 from tracepipe.files.source import Source
 from tracepipe.traces.kineto import pieces
-from tracepipe.traces.kineto.collector import SiteIndex
+from tracepipe.traces.kineto.collector import ROW, SiteIndex, unpacked
 from tracepipe.traces.kineto.ranges import join, read_range, read_trace, split
 from tracepipe.traces.marks import KNOWN_MARKS
 
@@ -52,7 +52,7 @@ def device_rows(events):
 
 def rows_of(trace):
     names = [key[1] for key in trace.sites]
-    return [(names[site], ts, dur) for site, ts, dur in zip(trace.site, trace.ts, trace.dur, strict=True)]
+    return [(names[site], ts, dur) for site, _, _, ts, dur in unpacked(trace.packed_rows, ROW).tolist()]
 
 
 def read(tmp_path, data, chunk_bytes=1 << 18, range_bytes=None):
@@ -111,7 +111,7 @@ MIDDLES = {
 def test_damage_is_placed_and_the_rest_is_read(tmp_path, middle, kernels, serious, chunk_bytes):
     head = b'{"traceEvents": [' + KERNEL + b", "
     trace = read(tmp_path, head + middle + b", " + KERNEL + b"]}", chunk_bytes)
-    assert (len(trace.site), [(each.offset, each.serious) for each in trace.damage]) == (
+    assert (trace.rows, [(each.offset, each.serious) for each in trace.damage]) == (
         kernels,
         [(len(head), serious)],
     )

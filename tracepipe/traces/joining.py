@@ -37,7 +37,7 @@ def tabulate(columns: Columns, traces: int) -> Table:
 def _with_inferred_ids(columns: Columns, role: Small) -> Ints:
     """A device event without an id, in a trace where others have one, must not make its call look unanswered."""
     is_event = role >= Role.KERNEL
-    damaged = np.unique(columns.trace[is_event & (columns.correlation < 0)])
+    damaged = np.flatnonzero(np.bincount(columns.trace[is_event & (columns.correlation < 0)]))
     correlation = columns.correlation.copy() if len(damaged) else columns.correlation
     for trace in damaged.tolist():
         rows = np.arange(*np.searchsorted(columns.trace, [trace, trace + 1]))

@@ -1,10 +1,11 @@
 """Keeps what matters of a file's events as they are decoded: device events, host calls, operators and markers."""
 
 import re
-from array import array
-from operator import attrgetter
+import struct
+from collections.abc import Iterable
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tracepipe.traces.calls import call_role
 from tracepipe.traces.kineto.categories import (
@@ -18,18 +19,19 @@ from tracepipe.traces.kineto.events import Event
 from tracepipe.traces.table import Role
 from tracepipe.traces.trace import Marker, Trace
 
-_NO_RANGE = 1 << 62
+NO_RANGE = 1 << 62
+ROW = np.dtype([("site", "i8"), ("correlation", "i8"), ("link", "i8"), ("ts", "f8"), ("dur", "f8")])
+"""A device event or a call. `link` is Kineto's "External id": that of the host range that was open at its launch."""
+OPERATOR = np.dtype([("site", "i8"), ("id", "i8"), ("ts", "f8")])
+
+_pack_row = struct.Struct("qqqdd").pack
+_pack_operator = struct.Struct("qqd").pack
 _ROW_CATEGORIES = CALL_CATEGORIES.union(DEVICE_CATEGORIES)
-_RANGE_CATEGORIES = HOST_RANGE_CATEGORIES | DEVICE_RANGE_CATEGORIES
-_KEPT_CATEGORIES = _ROW_CATEGORIES | _RANGE_CATEGORIES
-ROW_COLUMNS = ("site", "correlation", "link", "ts", "dur")
-OPERATOR_COLUMNS = ("operator_site", "operator_id", "operator_ts")
+_ANNOTATION_CATEGORIES = (HOST_RANGE_CATEGORIES | DEVICE_RANGE_CATEGORIES) - OPERATOR_CATEGORIES
 
 Pid = int | str | None
 OperatorKey = tuple[str, str, Pid]
 RowKey = tuple[str, str, Pid, Pid, tuple[int, ...] | str, int, str]
-_operator_key = attrgetter("cat", "name", "pid")
-_row_key = attrgetter("cat", "name", "pid", "tid", "args.grid", "args.graph", "args.kernel")
 
 
 class SiteIndex(dict[OperatorKey | RowKey, int]):
@@ -53,45 +55,50 @@ class SiteIndex(dict[OperatorKey | RowKey, int]):
 class KinetoTrace(Trace):
     """Grows as events are read. Many small traces share one site index.
 
-    A row's `link` is Kineto's "External id": the id of the host range that was open when it was launched.
+    Rows and operators are packed into bytes, in one pass each, because that pass is most of the time that Python
+    spends on an event. `first_range_id` is the lowest id of the host ranges that are no operators.
     """
 
     def __init__(self, sites: SiteIndex, marker: re.Pattern[str]) -> None:
         super().__init__()
         self.sites = sites
         self.marker = marker
-        self.site = array("q")
-        self.correlation = array("q")
-        self.link = array("q")
-        self.ts = array("d")
-        self.dur = array("d")
-        self.operator_site = array("q")
-        self.operator_id = array("q")
-        self.operator_ts = array("d")
-        self.first_range_id = _NO_RANGE
+        self.packed_rows: list[bytes] = []
+        self.packed_operators: list[bytes] = []
+        self.first_range_id = NO_RANGE
 
     @property
     def rows(self) -> int:
-        return len(self.site)
+        return sum(map(len, self.packed_rows)) // ROW.itemsize
 
     def add_events(self, events: list[Event]) -> None:
-        kept = [event for event in events if event.cat in _KEPT_CATEGORIES]
-        rows = [event for event in kept if event.cat in _ROW_CATEGORIES]
-        if len(rows) < len(kept):
-            self._add_ranges([event for event in kept if event.cat in _RANGE_CATEGORIES])
-        args = [event.args for event in rows]
-        self.site.fromlist(list(map(self.sites.__getitem__, map(_row_key, rows))))
-        self.correlation.fromlist([each.correlation for each in args])
-        self.link.fromlist([each.operator if each.operator > 0 else each.old_operator for each in args])
-        self.ts.fromlist([event.ts for event in rows])
-        self.dur.fromlist([event.dur for event in rows])
+        sites = self.sites
+        complete = [event for event in events if type(event) is Event]
+        rows = [
+            _pack_row(
+                sites[event.cat, event.name, event.pid, event.tid, (args := event.args).grid, args.graph, args.kernel],
+                args.correlation,
+                args.operator if args.operator > 0 else args.old_operator,
+                event.ts,
+                event.dur,
+            )
+            for event in complete
+            if event.cat in _ROW_CATEGORIES
+        ]
+        self.packed_rows.append(b"".join(rows))
+        if len(rows) < len(complete):
+            self._add_ranges(complete)
 
     def add_part(self, part: "KinetoTrace") -> None:
         """Appends what another process read of the same file."""
         renumbered = np.array([self.sites[key] for key in part.sites], np.int64)
-        for column in (*ROW_COLUMNS, *OPERATOR_COLUMNS):
-            values = np.asarray(getattr(part, column))
-            getattr(self, column).frombytes((renumbered[values] if column.endswith("site") else values).tobytes())
+        for packed, theirs, layout in (
+            (self.packed_rows, part.packed_rows, ROW),
+            (self.packed_operators, part.packed_operators, OPERATOR),
+        ):
+            records = np.frombuffer(bytearray().join(theirs), layout)
+            records["site"] = renumbered[records["site"]]
+            packed.append(records.tobytes())
         self.first_range_id = min(self.first_range_id, part.first_range_id)
         self.markers += part.markers
         self.is_trace &= part.is_trace
@@ -100,19 +107,24 @@ class KinetoTrace(Trace):
         for damage in part.damage:
             self.add_damage(damage.offset, damage.problem, damage.serious)
 
-    def _add_ranges(self, ranges: list[Event]) -> None:
-        first = self.first_range_id
-        earlier = [e.args.operator for e in ranges if 0 < e.args.operator < first and e.cat in HOST_RANGE_CATEGORIES]
-        self.first_range_id = min(earlier, default=first)
-        if marked := set(filter(self.marker.search, {event.name for event in ranges})):
-            self.markers += [
-                Marker(event.ts, event.dur, event.name, event.cat in DEVICE_RANGE_CATEGORIES, event.pid)
-                for event in ranges
-                if event.name in marked and event.dur >= 0 and event.ts >= 0
-            ]
-            # Old versions of torch write a step as an operator, whose number would set every round apart.
-            ranges = [event for event in ranges if event.name not in marked]
-        operators = [event for event in ranges if event.cat in OPERATOR_CATEGORIES]
-        self.operator_site.fromlist(list(map(self.sites.__getitem__, map(_operator_key, operators))))
-        self.operator_id.fromlist([event.args.operator for event in operators])
-        self.operator_ts.fromlist([event.ts for event in operators])
+    def _add_ranges(self, events: list[Event]) -> None:
+        sites = self.sites
+        annotations = [event for event in events if event.cat in _ANNOTATION_CATEGORIES]
+        operators = [event for event in events if event.cat in OPERATOR_CATEGORIES]
+        # Old versions of torch write a step as an operator, whose number would set every round apart.
+        if operators and (marked := set(filter(self.marker.search, {event.name for event in operators}))):
+            annotations += [event for event in operators if event.name in marked]
+            operators = [event for event in operators if event.name not in marked]
+        if operators:
+            packed = [_pack_operator(sites[e.cat, e.name, e.pid], e.args.operator, e.ts) for e in operators]
+            self.packed_operators.append(b"".join(packed))
+        for event in annotations:
+            if 0 < event.args.operator < self.first_range_id and event.cat in HOST_RANGE_CATEGORIES:
+                self.first_range_id = event.args.operator
+            if self.marker.search(event.name) and event.dur >= 0 and event.ts >= 0:
+                on_device = event.cat in DEVICE_RANGE_CATEGORIES
+                self.markers.append(Marker(event.ts, event.dur, event.name, on_device, event.pid))
+
+
+def unpacked(packed: Iterable[bytes], layout: np.dtype[np.void]) -> NDArray[np.void]:
+    return np.frombuffer(b"".join(packed), layout)

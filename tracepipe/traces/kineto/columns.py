@@ -1,7 +1,6 @@
 """Turns what was collected of Kineto's events into the columns of the table."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +9,16 @@ from tracepipe.names import demangled
 from tracepipe.traces.arrays import Ints, Mask, nanoseconds
 from tracepipe.traces.calls import call_role, launching_call
 from tracepipe.traces.kineto.categories import DEVICE_CATEGORIES
-from tracepipe.traces.kineto.collector import KinetoTrace, OperatorKey, RowKey, SiteIndex
+from tracepipe.traces.kineto.collector import (
+    NO_RANGE,
+    OPERATOR,
+    ROW,
+    KinetoTrace,
+    OperatorKey,
+    RowKey,
+    SiteIndex,
+    unpacked,
+)
 from tracepipe.traces.table import ID_BITS, NO_OPERATOR, Columns, Operators, Role, Site
 
 _LONGEST_US = 24 * 3600 * 1e6
@@ -18,29 +26,27 @@ _LATEST_US = 9e15
 
 
 def read_columns(traces: Sequence[KinetoTrace], index: SiteIndex) -> Columns:
-    def column(name: str, dtype: type[np.generic]) -> NDArray[Any]:
-        return np.frombuffer(b"".join([getattr(each, name) for each in traces]), dtype)
-
-    trace = np.repeat(np.arange(len(traces)), [len(each.site) for each in traces])
-    operators = Operators(
-        np.repeat(np.arange(len(traces)), [len(each.operator_site) for each in traces]),
-        column("operator_site", np.int64),
-        _starts(column("operator_ts", np.float64)),
-    )
-    correlation, link = column("correlation", np.int64), column("link", np.int64)
-    ts, dur = column("ts", np.float64), column("dur", np.float64)
+    rows = unpacked((packed for each in traces for packed in each.packed_rows), ROW)
+    host = unpacked((packed for each in traces for packed in each.packed_operators), OPERATOR)
+    trace = np.repeat(np.arange(len(traces)), [each.rows for each in traces])
+    operator_counts = [sum(map(len, each.packed_operators)) // OPERATOR.itemsize for each in traces]
+    operators = Operators(np.repeat(np.arange(len(traces)), operator_counts), host["site"].copy(), _starts(host["ts"]))
+    for each in traces:  # they would otherwise be held twice
+        each.packed_rows, each.packed_operators = [], []
+    correlation, link, ts, dur = rows["correlation"].copy(), rows["link"], rows["ts"], rows["dur"]
     has_duration = (dur >= 0) & (dur < _LONGEST_US)
 
     # Some Kineto versions repeat the correlation id where there is no range to link to.
     first_range_id = np.array([each.first_range_id for each in traces], np.int64)
+    np.minimum.at(first_range_id, operators.trace, np.where(host["id"] > 0, host["id"], NO_RANGE))
     is_linked = (link >= first_range_id[trace]) & (link != correlation)
     return Columns(
         sites=_describe_sites(index),
         operators=operators,
         trace=trace,
-        site=column("site", np.int64),
+        site=rows["site"].copy(),
         correlation=correlation,
-        operator=_linked_operators(trace, link, is_linked, operators, column("operator_id", np.int64)),
+        operator=_linked_operators(trace, link, is_linked, operators, host["id"]),
         is_linked=is_linked,
         start=_starts(ts),
         duration=nanoseconds(np.where(has_duration, dur, 0)),

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from tracepipe.names import natural_order
 from tracepipe.traces.arrays import Ints, Mask, starts_of_runs
 from tracepipe.traces.kineto.categories import DEVICE_CATEGORIES
-from tracepipe.traces.kineto.collector import OPERATOR_COLUMNS, ROW_COLUMNS, KinetoTrace
+from tracepipe.traces.kineto.collector import NO_RANGE, OPERATOR, ROW, KinetoTrace, unpacked
 
 _NONE = -1
 _AMBIGUOUS = (
@@ -21,17 +21,18 @@ def split_by_process(trace: KinetoTrace) -> list[KinetoTrace]:
     launchers = trace.sites.launchers
     if len(trace.sites.launching_pids) < 2:
         return [trace]
-    pids = sorted({launchers[site] for site in set(trace.site) if site in launchers}, key=natural_order)
+    rows = unpacked(trace.packed_rows, ROW)
+    pids = sorted({launchers[site] for site in set(rows["site"].tolist()) if site in launchers}, key=natural_order)
     if len(pids) < 2:
         return [trace]
     ranks = {pid: rank for rank, pid in enumerate(pids)}
     keys = list(trace.sites)
     site_pids = [str(key[2]) for key in keys]
     site_ranks = np.array([ranks.get(pid, _NONE) for pid in site_pids])
-    site = np.asarray(trace.site)
+    site = rows["site"]
     is_event = np.array([key[0] in DEVICE_CATEGORIES for key in keys], bool)[site]
     rank = site_ranks[site]
-    correlation, row_pids = np.asarray(trace.correlation), np.array(site_pids)[site]
+    correlation, row_pids = rows["correlation"], np.array(site_pids)[site]
     rank[is_event] = _by_id(correlation, rank, is_event)
     _by_place(correlation, rank, is_event, len(pids))
     _by_device(rank, is_event, row_pids, pids)
@@ -42,15 +43,15 @@ def split_by_process(trace: KinetoTrace) -> list[KinetoTrace]:
     placed = np.flatnonzero(rank != _NONE)
     rank[unplaced] = rank[placed[np.maximum(np.searchsorted(placed, np.flatnonzero(unplaced)) - 1, 0)]]
 
-    parts = []
+    parts, operators = [], unpacked(trace.packed_operators, OPERATOR)
     for number, pid in enumerate(pids):
         part = KinetoTrace(trace.sites, trace.marker)
-        own_operators = site_ranks[np.asarray(trace.operator_site)] == number
-        for columns, selected in ((ROW_COLUMNS, rank == number), (OPERATOR_COLUMNS, own_operators)):
-            for column in columns:
-                getattr(part, column).frombytes(np.asarray(getattr(trace, column))[selected].tobytes())
+        part.packed_rows = [rows[rank == number].tobytes()]
+        part.packed_operators = (
+            [own.tobytes()] if len(own := operators[site_ranks[operators["site"]] == number]) else []
+        )
         part.markers = [each for each in trace.markers if str(each.process) == pid]
-        part.first_range_id = min(filter(lambda each: each > 0, part.operator_id), default=trace.first_range_id)
+        part.first_range_id = NO_RANGE if (own["id"] > 0).any() else trace.first_range_id
         part.damage, part.metadata = trace.damage, structs.replace(trace.metadata, rank=number, world_size=None)
         parts.append(part)
     return parts
