@@ -104,12 +104,18 @@ def test_a_name_is_spelled_as_by_kineto():
         (["a b c", "a _b c", "a b c"], 1, "b", "grid ids skip"),
         (["a b c", "a b _c", "a b c"], 1, "c", "grid ids skip"),
         (["a b c", "a b c", "_a b c"], 2, "a", "grid ids skip"),
+        (["a b c", "a b _c", "a b _c", "a b c"], (1, 2), "c", "grid ids skip"),
+        (["a b c", "_a _b _c", "a b c"], 1, "a", "grid ids skip"),
         (["[a,b,c]", "[a,b]", "[a,b,c]"], 1, "c", "same graph id"),
     ],
 )
 def test_witnesses(path, rounds, lossy, kernel, evidence):
     report = analyze(write_export(path, *rounds), bundle=path.parent.with_name("t.zip"))
-    assert verdict(report) == ("faulty", 60, [("unrecorded", "error", [lossy], kernel)])
+    assert verdict(report) == (
+        "faulty",
+        60,
+        [("unrecorded", "error", list(lossy) if isinstance(lossy, tuple) else [lossy], kernel)],
+    )
     assert evidence in report.finding_list[0].message
     assert "CUPTI" not in report.finding_list[0].message
     assert gist(analyze(path.parent.with_name("t.zip"))) == gist(report)
@@ -184,7 +190,6 @@ def run_sql(script):
     ("damage", "said"),
     [
         (lambda path: path.write_bytes(path.read_bytes()[:9000]), "cut short or corrupt"),
-        (lambda path: path.write_bytes(b""), "it is empty"),
         (run_sql("DROP TABLE META_DATA_EXPORT"), "never finished"),
         (run_sql("UPDATE CUPTI_ACTIVITY_KIND_KERNEL SET start = 'x'"), "corrupt"),
         (run_sql("DROP TABLE CUPTI_ACTIVITY_KIND_KERNEL; DROP TABLE CUPTI_ACTIVITY_KIND_RUNTIME"), "--trace=cuda"),
@@ -225,3 +230,41 @@ def test_real_recordings_are_sound():
     report = analyze(Path(__file__).with_name("recordings"))
     assert [(each.status, len(each.rounds)) for each in report.benchmarks] == [("sound", 21), ("sound", 5)]
     assert "Memcpy HtoD (Pageable -> Device)" in [each.name for each in report.benchmarks[1].kernels]
+
+
+def test_a_copy_accounts_for_one_grid_id_and_no_more(path):
+    assert verdict(analyze(write_export(path, *["a ~copy _b c"] * 2)))[0] == "sound"
+    assert verdict(analyze(write_export(path.with_name("more.sqlite"), *["a ~copy _b _b c"] * 2)))[0] == "faulty"
+
+
+@pytest.mark.parametrize(
+    ("script", "status", "time", "findings"),
+    [
+        (f"UPDATE NVTX_EVENTS SET globalTid = {global_id(3)}", "sound", 30, []),
+        ("UPDATE CUPTI_ACTIVITY_KIND_KERNEL SET globalPid = NULL", "sound", 30, []),
+        ("UPDATE NVTX_EVENTS SET end = NULL WHERE rowid = 3", "sound", 30, ["unfinished"]),
+        ("UPDATE NVTX_EVENTS SET end = NULL", "doubtful", 90, ["unfinished"]),
+    ],
+    ids=["a parent marks the rounds", "no pid", "the last range is open", "all are open"],
+)
+def test_odd_ranges_and_rows(path, script, status, time, findings):
+    run_sql(script)(write_export(path, *["a b"] * 3))
+    assert verdict(analyze(path)) == (status, time, [(kind, "warning", [], None) for kind in findings])
+
+
+def test_a_process_that_lost_everything_is_still_a_rank(path):
+    with exporting(path) as export:
+        add_process(export, ["a", "a"], pid=8)
+        add_process(export, ["", ""], pid=9)
+        export.add("DIAGNOSTIC_EVENT", [("Not all CUDA events might have been collected.", global_id(9))])
+    assert [each.status for each in analyze(path).benchmarks] == ["sound", "faulty"]
+
+
+def test_a_stale_export_an_unused_marker_and_unlike_modes_are_named(path, tmp_path):
+    write_export(path, *["[a,b]"] * 4)
+    assert "matches no range" in analyze(path, round_marker="nothing").finding_list[0].message
+    whole = write_export(tmp_path / "whole.sqlite", *["[a,b]"] * 4, has_nodes=False)
+    assert "only one side recorded the nodes" in compare(path, whole).comparisons[0].reason
+    path.with_suffix(".nsys-rep").write_bytes(b"NVIDIA Tegra Profiler Report")
+    os.utime(path, (0, 0))
+    assert verdict(analyze(path.parent))[0] == "doubtful"

@@ -23,7 +23,9 @@ def without_copies(sources: list[Source]) -> tuple[list[Source], list[SkippedFil
         namesakes[_original_name(source.path)].append(source)
     kept, skipped = [], []
     for name, group in namesakes.items():
-        if stand_in := next((each for each in stand_ins(name) if each in namesakes), None):
+        if stand_in := next(
+            (each for each in stand_ins(name) if any(file.size for file in namesakes.get(each, ()))), None
+        ):
             reason = f"the same recording as {stand_in.rpartition('/')[2]}, which is read instead"
             skipped += [SkippedFile(each.path, reason) for each in group]
             continue

@@ -13,6 +13,7 @@ from tracepipe.comparing.rounds import FEWEST_ROUNDS
 from tracepipe.comparing.verdict import Sample, judge, samples
 from tracepipe.metrics import recurring_fills, retimed
 from tracepipe.model import Benchmark
+from tracepipe.names import WHOLE_REPLAY
 from tracepipe.prose import counted
 
 _URGENCY: tuple[Verdict, ...] = ("slower", "faster", "inconclusive", "same")
@@ -106,7 +107,12 @@ def _speaks(kinds: LikeKinds, pair: Pair, threshold: float | None) -> bool:
 
 
 def _unlike_cuts(base: Benchmark, new: Benchmark) -> str | None:
-    """Why the times cannot be compared, if one side counts a fill that the other set apart as its flush."""
+    """Why the times cannot be compared, if one side counts a fill that the other set apart as its flush.
+
+    Nor can they if only one side timed its graphs as spans.
+    """
+    if len({any(each.name.startswith(WHOLE_REPLAY) for each in side.kernels) for side in (base, new)}) > 1:
+        return "only one side recorded the nodes of its graphs; record both with --cuda-graph-trace=node"
     for side, cut, other in (("BASE", base.cut, new), ("NEW", new.cut, base)):
         if cut and cut.at_flushes and not (other.cut and other.cut.set_apart) and recurring_fills(other):
             return f"only {side} could be cut into calls at its L2 flush; --whole-files compares both uncut"

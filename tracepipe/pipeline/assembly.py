@@ -1,7 +1,7 @@
 """Puts the outcomes of all series together as one report."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 
 from msgspec import Struct, structs
@@ -72,6 +72,7 @@ def assemble(
         *unreadable_findings(catalogue.unreadable),
         *dead_link_findings(catalogue.dead_links),
         *log_findings,
+        *_unused_marker_findings(options, benchmarks),
     ]
     recorded_ns = max(outcome.recorded_ns for outcome in outcomes)
     report = Report(
@@ -106,6 +107,12 @@ def _bystanders(all_series: list[Series], outcomes: list[Outcome]) -> list[bool]
         and (each.folder in with_ranks or (each.stem.endswith("async_llm") and each.folder in working))
         for each, outcome, is_ranked in zip(all_series, outcomes, ranked, strict=True)
     ]
+
+
+def _unused_marker_findings(options: Options, benchmarks: list[Benchmark]) -> Iterator[Finding]:
+    if options.round_marker and not any(each.cut and each.cut.marks for each in benchmarks):
+        message = "--round-marker matches no range that launched work, so each file was taken as a whole."
+        yield Finding(kind="set_aside", severity="warning", message=message)
 
 
 def _report_order(benchmark: Benchmark) -> tuple[list[str], int]:

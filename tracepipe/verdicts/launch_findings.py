@@ -70,7 +70,7 @@ def _finding(
     if in_doubt:
         sentences, remedy = (
             [claim, _doubt(evidence, bool(peers)), _readings(group, benchmark)],
-            advice.for_doubt(group, found),
+            profile.advice or advice.for_doubt(group, found),
         )
     else:
         is_alone = len(kernels) == 1 and all(len(each.occurrences) == 1 for each in group)

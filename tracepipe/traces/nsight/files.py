@@ -18,12 +18,14 @@ if TYPE_CHECKING:
 
 _SQLITE = b"SQLite format 3\0"
 _REPORT = b"NVIDIA Tegra Profiler Report"
+_COPYING_SECONDS = 60
+"""Files that were copied or downloaded together can be about this far apart in time."""
 _NAME = re.compile(rf"\.(?:nsys-rep|qdrep|sqlite)(?:{COMPRESSION_SUFFIX})?$", re.I)
 _REPORT_NAME = re.compile(rf"\.(?:nsys-rep|qdrep)(?:{COMPRESSION_SUFFIX})?$", re.I)
 
 
-class NoNsysError(UnreadableError):
-    """The file is a report, which only nsys can read. The message says what it is, and what to do."""
+class NotReadError(UnreadableError):
+    """The file is not damaged, but cannot be used. The message says what it is."""
 
 
 def claims(path: str, head: bytes) -> bool:
@@ -35,14 +37,25 @@ def export_of(path: str) -> str:
     return _REPORT_NAME.sub(".sqlite", path) if _REPORT_NAME.search(path) else ""
 
 
+def is_stale(source: Source) -> bool:
+    """Whether the report beside a local export was recorded again after the export was made."""
+    report = Path(source.location).with_suffix(".nsys-rep")
+    is_local = source.member is None and "://" not in source.location
+    return (
+        is_local and report.is_file() and report.stat().st_mtime > os.path.getmtime(source.location) + _COPYING_SECONDS
+    )
+
+
 @contextmanager
 def opened(source: Source) -> Iterator["Connection"]:
     """Raises UnreadableError. Nothing is written beside the file, not even SQLite's journal."""
     import sqlite3
 
     head = head_of(source, len(_REPORT))
+    if not head:
+        raise NotReadError("an empty database")
     if not head.startswith((_SQLITE, _REPORT)):
-        raise UnreadableError("it is neither a database nor a report of Nsight Systems" if head else "it is empty")
+        raise UnreadableError("it is neither a database nor a report of Nsight Systems")
     with ExitStack() as cleanup:
 
         def temporary(name: str) -> str:
@@ -79,7 +92,8 @@ def _is_plain_file(source: Source, head: bytes) -> bool:
 def _nsys_for(source: Source) -> str:
     if nsys := shutil.which("nsys"):
         return nsys
-    raise NoNsysError(f"a report of Nsight Systems, and nsys is not on the PATH; export it with: {_command(source)}")
+    advice = f"to export it, run this in the input's folder: {_command(source)}"
+    raise NotReadError(f"a report of Nsight Systems, and nsys is not on the PATH; {advice}")
 
 
 def _export(nsys: str, report: str, database: str, source: Source) -> str:

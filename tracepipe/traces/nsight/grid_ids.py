@@ -14,8 +14,10 @@ from tracepipe.traces.nsight.rows import RawRows, Sites, joined
 from tracepipe.traces.table import COUNTED_LAUNCH, Role, Site
 from tracepipe.traces.trace import Marker
 
-_USES_IDS = re.compile(r"Graph|Capture|Profiler|Memcpy|Memset")
-"""Ids are also used up by graphs, by what ran during a pause, and by copies that the driver makes with a kernel."""
+_USES_IDS = re.compile(r"Graph|Capture|Profiler|(?:Memcpy|Memset).*(?:2D|3D|Batch)")
+"""A graph, a pause of the profiler, or a copy of many parts can use up any number of ids."""
+_USES_NO_ID = ("Memcpy HtoD", "Memcpy DtoH")
+"""The driver may make any other copy or fill with a kernel of its own, which uses up one id."""
 _LARGEST_HOLE = 100_000
 
 
@@ -66,7 +68,10 @@ def _holes(rows: RawRows, sites: Sites) -> list[_Hole]:
 
     uses_ids = np.array([site.role < Role.KERNEL and bool(_USES_IDS.search(site.name)) for site in sites.all], bool)
     is_unanswered = _having(rows, sites, Role.KERNEL_LAUNCH) & ~np.isin(rows.correlation, rows.correlation[~is_call])
-    left = np.minimum(sizes[at] - calls_between(is_unanswered), _LARGEST_HOLE)
+    with_the_host = rows.correlation[np.array([site.name.startswith(_USES_NO_ID) for site in sites.all])[rows.site]]
+    may_use_one = _having(rows, sites, Role.COPY_LAUNCH) | _having(rows, sites, Role.FILL_LAUNCH)
+    may_use_one &= ~np.isin(rows.correlation, with_the_host)
+    left = np.minimum(sizes[at] - calls_between(is_unanswered | may_use_one), _LARGEST_HOLE)
     is_loss = (left > 0) & (calls_between(uses_ids[rows.site]) == 0)
     columns = left, before, after, rows.correlation[kernels[at]], rows.correlation[kernels[at + 1]]
     return list(map(_Hole, *(column[is_loss].tolist() for column in columns)))
@@ -86,7 +91,7 @@ def _call_of(rows: RawRows, is_call: Mask, kernels: Ints) -> tuple[Ints, Ints]:
 
 
 class _Rounds:
-    """The innermost marked ranges, and how many launches each has fewer than is usual."""
+    """The marked ranges, and how many launches each has fewer than the fullest."""
 
     def __init__(self, markers: list[Marker], launch_times: Ints, holes: list[_Hole]) -> None:
         ordered = sorted(markers)
@@ -97,7 +102,7 @@ class _Rounds:
         for hole in holes:
             if (index := self._containing(hole.before)) is not None and index == self._containing(hole.after):
                 counts[index] += hole.size
-        self._shortfalls = np.quantile(counts, 0.5, method="higher") - counts if markers else counts
+        self._shortfalls = counts.max(initial=0) - counts
 
     def place(self, hole: _Hole) -> list[tuple[int, int, int]]:
         """How many launches go where: by a time, and by the correlation id that they follow.
@@ -105,15 +110,15 @@ class _Rounds:
         A hole between two rounds is at the end of one or the start of the other, so the one that is short gets it.
         """
         first, second = self._containing(hole.before), self._containing(hole.after)
-        if first == second:
+        is_outside = first is None and not ((hole.before < self._starts) & (self._starts <= hole.after)).any()
+        if first == second and (first is not None or is_outside):
             return [(hole.size, hole.before, hole.correlation_before)]
         placed, left = [], hole.size
-        for index, time, predecessor in (
-            (first, hole.before, hole.correlation_before),
-            (second, hole.after, hole.correlation_after - 1),
-        ):
-            if index is not None and (count := min(left, int(self._shortfalls[index]))) > 0:
-                placed.append((count, time, predecessor))
+        begun = np.searchsorted(self._starts, [hole.before, hole.after], side="right").tolist()
+        for index in range(begun[0] if first is None else first, begun[1]):
+            if (count := min(left, int(self._shortfalls[index]))) > 0:
+                time = max(hole.before, int(self._starts[index]))
+                placed.append((count, time, hole.correlation_after - 1 if index == second else hole.correlation_before))
                 self._shortfalls[index] -= count
                 left -= count
         return placed

@@ -1,7 +1,8 @@
 """What nsys says of its own losses, and what its users can do about them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
+from typing import NamedTuple
 
 from tracepipe.model import Finding
 from tracepipe.prose import counted
@@ -23,29 +24,52 @@ _WHOLE_REPLAYS = (
 )
 
 
-def loss_messages(database: Database, has_capture_range: bool) -> dict[int | None, str]:
-    """By the global id of the process, or None for a message of the profiler as a whole."""
+class Signs(NamedTuple):
+    """What a recording shows of one process, beyond its rows."""
+
+    loss_message: str | None
+    unplaced_launches: int
+    open_ranges: int
+    has_closed_ranges: bool
+    has_whole_replays: bool
+    is_stale: bool
+
+
+def loss_messages(database: Database, processes: Container[int], has_capture_range: bool) -> dict[int | None, str]:
+    """By the global id of one of these processes, or None for a message about any other or about the whole."""
     messages: dict[int | None, str] = {}
-    for text, process in database.rows("DIAGNOSTIC_EVENT", ("text", "globalPid")):
-        if (loss := _LOSS.search(str(text))) and not (has_capture_range and loss[0] == _ENDED_EARLY):
-            messages[process >> PROCESS_SHIFT if process and process > 0 else None] = loss[0]
+    for text, global_id in database.rows("DIAGNOSTIC_EVENT", ("text", "globalPid")):
+        process = (global_id or 0) >> PROCESS_SHIFT
+        is_of_a_helper = process > 0 and process not in processes
+        if (loss := _LOSS.search(str(text))) and not (
+            loss[0] == _ENDED_EARLY and (has_capture_range or is_of_a_helper)
+        ):
+            messages[process if process in processes else None] = loss[0]
     return messages
 
 
-def notes_on(loss_message: str | None, unplaced_launches: int, has_whole_replays: bool) -> Notes:
-    findings = list(_doubts(loss_message, unplaced_launches))
-    if has_whole_replays:
-        findings.append(Finding(kind="set_aside", severity="info", message=_WHOLE_REPLAYS))
-    return Notes(tuple(findings), _ADVICE)
+def notes_on(signs: Signs) -> Notes:
+    return Notes(tuple(_findings(signs)), _ADVICE)
 
 
-def _doubts(loss_message: str | None, unplaced_launches: int) -> Iterator[Finding]:
+def _findings(signs: Signs) -> Iterator[Finding]:
     facts = []
-    if loss_message:
-        facts.append(f'Nsight Systems says that it may have dropped events ("{loss_message}").')
-    if unplaced_launches:
-        lost = counted(unplaced_launches, "launch", "launches")
+    if signs.loss_message:
+        facts.append(f'Nsight Systems says that it may have dropped events ("{signs.loss_message}").')
+    if signs.unplaced_launches:
+        lost = counted(signs.unplaced_launches, "launch", "launches")
         facts.append(f"By the grid ids, {lost} at the edges of rounds left no record.")
     if facts:
         message = f"{' '.join(facts)} If that was in rounds that look complete, the time is too low. {_ADVICE}"
         yield Finding(kind="dropped", severity="warning", in_doubt=True, message=message, advice=_ADVICE)
+    if signs.open_ranges:
+        message = (
+            f"{counted(signs.open_ranges, 'NVTX range')} that would be a round never ended, and was not used as one. "
+            "Either the program stopped in it, or the range was never popped."
+        )
+        yield Finding(kind="unfinished", severity="warning", in_doubt=not signs.has_closed_ranges, message=message)
+    if signs.is_stale:
+        message = "The export is older than the .nsys-rep beside it, so it may be of an earlier run. Export it again."
+        yield Finding(kind="unfinished", severity="warning", in_doubt=True, message=message)
+    if signs.has_whole_replays:
+        yield Finding(kind="set_aside", severity="info", message=_WHOLE_REPLAYS)

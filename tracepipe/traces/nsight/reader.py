@@ -1,7 +1,7 @@
 """The reader of Nsight Systems' recordings. It reads no table that holds the command, the host or the environment."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import cache
 from typing import cast
@@ -12,17 +12,17 @@ from tracepipe.errors import UnreadableError
 from tracepipe.files.source import Source
 from tracepipe.model import Environment
 from tracepipe.names import WHOLE_REPLAY
-from tracepipe.traces.nsight.database import Database
-from tracepipe.traces.nsight.files import NoNsysError, opened
+from tracepipe.traces.nsight.database import NULL, Database
+from tracepipe.traces.nsight.files import NotReadError, is_stale, opened
 from tracepipe.traces.nsight.grid_ids import with_lost_launches
-from tracepipe.traces.nsight.notes import loss_messages, notes_on
+from tracepipe.traces.nsight.notes import Signs, loss_messages, notes_on
 from tracepipe.traces.nsight.rows import PROCESS_SHIFT, RawRows, Sites, joined, read_rows
 from tracepipe.traces.table import NO_OPERATOR, Columns, Operators, Role
 from tracepipe.traces.trace import Marker, Metadata, Trace
 
 _END_OF_AN_EXPORT = {"META_DATA_EXPORT", "EXPORT_META_DATA"}
 """nsys writes this table last, under one name or the other."""
-_RANGES = "eventType IN (59, 60) AND end >= start"
+_RANGES = "eventType IN (59, 60)"
 _LONGEST_NS = 24 * 3600 * 10**9
 
 
@@ -51,8 +51,8 @@ class NsightReader:
                 elif database.tables.isdisjoint(_END_OF_AN_EXPORT):
                     raise UnreadableError("its export was never finished; export it again")
                 else:
-                    return self._traces(database)
-        except NoNsysError as error:
+                    return self._traces(database, is_stale(source))
+        except NotReadError as error:
             unread.reject(str(error))
         except UnreadableError as error:
             unread.add_damage(0, str(error), serious=True)
@@ -80,36 +80,56 @@ class NsightReader:
             untimed=~has_duration | ((rows.start == 0) & (duration == 0)),
         )
 
-    def _traces(self, database: Database) -> list[NsightTrace]:
+    def _traces(self, database: Database, is_stale: bool) -> list[NsightTrace]:
         """Each process that launched work is a trace. Several are ranks, in the order of their ids."""
-        rows, markers = read_rows(database, self._sites), self._markers(database)
+        rows, (markers, open_ranges) = read_rows(database, self._sites), self._markers(database)
         sites = self._sites.all
         used = [sites[each] for each in np.flatnonzero(np.bincount(rows.site)).tolist()]
-        losses = loss_messages(database, has_capture_range=any("ProfilerStart" in site.name for site in used))
-        working = [site for site in used if site.role <= Role.FILL_LAUNCH or site.role >= Role.KERNEL]
-        processes = sorted({cast(int, site.process) for site in working}) or [0]
+        working = {
+            cast(int, site.process) for site in used if site.role <= Role.FILL_LAUNCH or site.role >= Role.KERNEL
+        }
+        if len(working) == 2 and NULL in working:  # some rows do not say whose they are, and can only be the one's
+            working.remove(NULL)
+        has_capture_range = any("ProfilerStart" in site.name for site in used)
+        losses = loss_messages(database, working.union(markers), has_capture_range)
+        # A process that marked rounds and lost its events is a rank too. Any other without work only drives the rest.
+        processes = sorted(working | (markers.keys() & losses.keys())) or [0]
+        of_drivers = [each for process in markers.keys() - set(processes) for each in markers[process]]
         traces = []
         for rank, process in enumerate(processes):
-            is_own = np.array([site.process == process for site in sites], bool)[rows.site]
-            own = rows if is_own.all() else rows.take(is_own)
-            own, unplaced = with_lost_launches(own, self._sites, markers[process], process)
+            owners = (process, NULL) if NULL not in working and process in working else (process,)
+            is_own = np.array([site.process in owners for site in sites], bool)[rows.site]
+            ranges = markers.get(process, of_drivers)
+            own, unplaced = with_lost_launches(
+                rows if is_own.all() else rows.take(is_own), self._sites, ranges, process
+            )
             own.grid_id = np.broadcast_to(0, len(own.site))  # they have served, and take much memory
             trace = NsightTrace(own)
-            trace.markers = markers[process]
-            trace.metadata = _metadata(database, rank if processes[1:] else None)
-            has_whole_replays = any(site.process == process and site.name.startswith(WHOLE_REPLAY) for site in working)
-            trace.notes = notes_on(losses.get(process) or losses.get(None), unplaced, has_whole_replays)
+            trace.markers, trace.metadata = ranges, _metadata(database, rank if processes[1:] else None)
+            signs = Signs(
+                loss_message=losses.get(process) or losses.get(None),
+                unplaced_launches=unplaced,
+                open_ranges=open_ranges[process],
+                has_closed_ranges=bool(ranges),
+                has_whole_replays=any(site.process == process and site.name.startswith(WHOLE_REPLAY) for site in used),
+                is_stale=is_stale,
+            )
+            trace.notes = notes_on(signs)
             traces.append(trace)
         return traces
 
-    def _markers(self, database: Database) -> dict[int, list[Marker]]:
-        markers = defaultdict(list)
+    def _markers(self, database: Database) -> tuple[dict[int, list[Marker]], Counter[int]]:
+        """For each process, the ranges that may be rounds, and how many more of them never ended."""
+        markers, open_ranges = defaultdict(list), Counter[int]()
         columns = "start", "end", "text", "textId", "globalTid"
         for start, end, text, text_id, thread in database.rows("NVTX_EVENTS", columns, _RANGES):
-            if thread is not None and self._is_marker(name := str(text or database.string(text_id))):
-                process = thread >> PROCESS_SHIFT
-                markers[process].append(Marker(start / 1000, (end - start) / 1000, name, False, process))
-        return markers
+            if self._is_marker(name := str(text or database.string(text_id))):
+                process = (thread or 0) >> PROCESS_SHIFT
+                if end is None or end < start:
+                    open_ranges[process] += 1
+                else:
+                    markers[process].append(Marker(start / 1000, (end - start) / 1000, name, False, process))
+        return dict(markers), open_ranges
 
 
 def _metadata(database: Database, rank: int | None) -> Metadata:
