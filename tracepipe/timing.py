@@ -132,7 +132,9 @@ def _sorted_pairs(major: Ints, minor: Ints) -> tuple[Ints, Ints]:
     """Sorts by both. Packed in one integer they sort ten times faster, and they nearly always fit."""
     bits = int(minor.max(initial=0)).bit_length()
     if int(major.max(initial=0)).bit_length() + bits < 63:
-        packed = np.sort(major << bits | minor)
+        packed = major << bits | minor
+        if (packed[1:] < packed[:-1]).any():  # events mostly come in order
+            packed.sort()
         return packed >> bits, packed & (1 << bits) - 1
     order = np.lexsort((minor, major))
     return major[order], minor[order]

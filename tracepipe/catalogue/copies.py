@@ -23,6 +23,9 @@ def without_copies(sources: list[Source]) -> tuple[list[Source], list[SkippedFil
         namesakes[_original_name(source.path)].append(source)
     kept, skipped = [], []
     for name, group in namesakes.items():
+        if len(group) == 1 and group[0].path.endswith(".json"):  # as nearly all files are
+            kept += group
+            continue
         if stand_in := next(
             (each for each in stand_ins(name) if any(file.size for file in namesakes.get(each, ()))), None
         ):

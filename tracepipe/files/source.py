@@ -70,7 +70,8 @@ def chunks(source: Source, start: int = 0, size: int = CHUNK_BYTES) -> Iterator[
                 first = stored.read(size)
             while first:
                 yield first
-                first = stored.read(size if len(first) != source.size else 1)
+                # A short read that gave the size which the listing showed has reached the end.
+                first = b"" if len(first) == source.size < size else stored.read(size)
     except UnreadableError:
         raise
     except Exception as error:  # each decompressor and file system has exceptions of its own

@@ -83,7 +83,7 @@ class Observer:
         return tuple(observations)
 
     def _unpacked(self, signature: bytes) -> tuple[Launch, ...]:
-        codes, sites = array("q", signature), self._rounds.table.sites
+        codes, sites = array("q", signature).tolist(), self._rounds.table.sites
         for code in set(codes).difference(self._launches):
             index, origin, operator = unpack(code)
             site, launcher = sites[index], "" if operator == NO_OPERATOR else sites[operator].name

@@ -12,6 +12,7 @@ from tracepipe.privacy.hosts import host_in, stand_in
 from tracepipe.privacy.paths import without_folders
 
 _PATH_IN_A_MESSAGE = re.compile(r"[^\s(]*(?:/|\.(?:json|log|ndjson|txt|dot|sqlite))\S*")
+_PLAIN_NAME = re.compile(r"round_\d+\.json")
 _RECORDED_FOLDER = re.compile(r"[^/\s]+(-[0-9a-f]{8})(?=(?:@run\d+)?/)")
 
 
@@ -31,6 +32,7 @@ class Mask:
             if not (host.isalpha() and host in folders)
         ]
         self._host = re.compile(rf"(?:{'|'.join(patterns)})(?![^\W_])") if patterns else None
+        self._folders: dict[str, str] = {}
         self._has_paths_in_names = any(without_folders(name) != name for name in names)
 
     @classmethod
@@ -65,9 +67,18 @@ class Mask:
                 structs.replace(each, benchmark=names.get(each.benchmark or ""), message=self.message(each.message))
                 for each in report.finding_list
             ],
-            traces=[structs.replace(each, path=self.path(each.path)) for each in report.traces],
+            traces=[structs.replace(each, path=self._trace_path(each.path)) for each in report.traces],
             skipped=[SkippedFile(self.path(each.path), self.message(each.reason)) for each in report.skipped],
         )
+
+    def _trace_path(self, path: str) -> str:
+        """The rounds of a benchmark share their folder, which is masked only once."""
+        if not _is_plain(path):
+            return self.path(path)
+        cut = path.rfind("/") + 1
+        if (folder := path[:cut]) not in self._folders:
+            self._folders[folder] = self.path(folder)
+        return self._folders[folder] + path[cut:]
 
     def _distinct_names(self, report: Report) -> dict[str, str]:
         """Benchmarks that differed only in what is masked are numbered."""
@@ -89,4 +100,4 @@ def _public(params: Mapping[str, str]) -> dict[str, str]:
 
 def _is_plain(path: str) -> bool:
     """Most files are simply numbered rounds, which need no closer look."""
-    return path.startswith("round_", path.rfind("/") + 1)
+    return _PLAIN_NAME.fullmatch(path, path.rfind("/") + 1) is not None

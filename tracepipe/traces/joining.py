@@ -83,9 +83,11 @@ def _set_origins(rows: Rows, has_calls: Mask, is_linked: Mask) -> None:
     origin[node] = Origin.NODE
     origin[node & (first | starts_of_runs(is_event))] = Origin.FIRST_NODE
 
-    calls_so_far = np.cumsum(~is_event)
-    calls_of_earlier_traces = np.maximum.accumulate(np.where(starts_of_runs(rows.trace), calls_so_far - ~is_event, 0))
-    origin[has_calls & ~is_linked & (calls_so_far == calls_of_earlier_traces)] = Origin.EARLY
+    calls, trace_starts = np.flatnonzero(~is_event), np.flatnonzero(starts_of_runs(rows.trace))
+    first_calls = np.append(calls, len(first))[np.searchsorted(calls, trace_starts)]
+    for start, stop in zip(trace_starts.tolist(), first_calls.tolist(), strict=True):
+        if stop > start and has_calls[start]:
+            origin[start:stop][~is_linked[start:stop]] = Origin.EARLY
 
     origin[~is_event] = Origin.CALL
     origin[first & (events == 0) & (rows.role <= Role.FILL_LAUNCH)] = Origin.GAP

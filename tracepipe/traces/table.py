@@ -142,4 +142,6 @@ class Table(Struct):
 def streams_of(table: Table) -> Ints:
     """A number for each row's stream that no other trace shares. It is negative if the row has no stream."""
     stream = np.array([site.stream for site in table.sites], np.int64)[table.rows.site]
-    return np.where(stream < 0, -1 - table.rows.trace, table.rows.trace * len(table.sites) + stream)
+    streams = table.rows.trace * len(table.sites)
+    streams += stream
+    return np.subtract(-1, table.rows.trace, out=streams, where=stream < 0)

@@ -57,7 +57,7 @@ def _same_launches(recording: Recording, sound: int, seen: Counter[int], names: 
     early = next(len(each.early) for each in recording.observations if sound in each.rounds)
     first_row = recording.bounds[sound] + early
     kernels = recording.events.name[first_row : recording.bounds[sound + 1]]
-    known = {recording.names[kernel]: kernel for kernel in np.unique(kernels).tolist()}
+    known = {recording.names[kernel]: kernel for kernel in np.flatnonzero(np.bincount(kernels)).tolist()}
     rows: list[int | None] = []
     for name in names:
         kernel = known.get(name or "", -1)

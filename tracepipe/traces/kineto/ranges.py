@@ -11,10 +11,10 @@ from tracepipe.files.source import CHUNK_BYTES, Source, chunks
 from tracepipe.traces.kineto.collector import KinetoTrace, SiteIndex
 from tracepipe.traces.kineto.pieces import BOUNDARY, MAX_EVENT_BYTES, PieceReader, is_bare_array
 
-RANGE_BYTES = 16 << 20
+RANGE_BYTES = 8 << 20
 
 # Once glibc has freed a block this large, it stops handing each piece's memory back to the kernel and faulting it in.
-bytes(8 << 20)
+bytes(30 << 20)
 
 
 class Range(Struct, frozen=True):
