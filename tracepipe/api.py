@@ -12,8 +12,8 @@ from tracepipe.files.discovery import discover
 from tracepipe.model import Report
 from tracepipe.options import ListingOptions, Metric, Options
 from tracepipe.privacy.mask import masked
+from tracepipe.redaction import without_secrets
 from tracepipe.saved import is_saved_report, load_report, read_report, saved_reports
-from tracepipe.urls import without_secrets
 
 if TYPE_CHECKING:
     import polars as pl

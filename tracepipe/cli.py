@@ -48,7 +48,7 @@ def _explain(error: BaseException) -> None:
 def _say(*lines: str) -> None:
     """Prints every message about a failure."""
     from tracepipe.prose import printable
-    from tracepipe.urls import without_secrets
+    from tracepipe.redaction import without_secrets
 
     for line in lines:
         print(printable(without_secrets(line)), file=sys.stderr)

@@ -1,6 +1,6 @@
 """The failures that users can cause and mend."""
 
-from tracepipe.urls import without_secrets
+from tracepipe.redaction import without_secrets
 
 
 class TracepipeError(Exception):

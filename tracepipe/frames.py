@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import polars as pl
 from msgspec import Struct, inspect
 
-from tracepipe.model import Benchmark
-
+_Owner = tuple[str, int | None, str]
+"""The name, rank and status of a benchmark."""
 _SCALARS: dict[type[inspect.Type], pl.DataType] = {
     inspect.IntType: pl.Int64(),
     inspect.FloatType: pl.Float64(),
@@ -24,9 +24,9 @@ def frame(row_type: type[Struct], rows: Sequence[Struct]) -> pl.DataFrame:
     return pl.DataFrame({name: [getattr(row, name) for row in rows] for name in schema}, schema=schema)
 
 
-def grouped_frame(row_type: type[Struct], groups: Sequence[tuple[Benchmark, Sequence[Struct]]]) -> pl.DataFrame:
+def grouped_frame(row_type: type[Struct], groups: Sequence[tuple[_Owner, Sequence[Struct]]]) -> pl.DataFrame:
     """The rows of several benchmarks, after their benchmark's name and rank, and before its status."""
-    owners = [(each.name, each.rank, each.status) for each, rows in groups for _ in rows]
+    owners = [owner for owner, rows in groups for _ in rows]
     labels = pl.DataFrame(owners, schema={"benchmark": pl.String, "rank": pl.Int64, "status": pl.String}, orient="row")
     own = frame(row_type, [row for _, rows in groups for row in rows])
     return labels.select("benchmark", "rank", *own, "status")

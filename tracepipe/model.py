@@ -343,4 +343,6 @@ class Report(Struct, kw_only=True):
     def _frame_by_benchmark(self, row_type: type[Struct], attribute: str) -> "pl.DataFrame":
         from tracepipe.frames import grouped_frame
 
-        return grouped_frame(row_type, [(each, getattr(each, attribute)) for each in self.benchmarks])
+        return grouped_frame(
+            row_type, [((each.name, each.rank, each.status), getattr(each, attribute)) for each in self.benchmarks]
+        )

@@ -9,11 +9,11 @@ import numpy as np
 from msgspec import Struct
 
 from tracepipe.bundling.excerpts import Excerpt, ShownRound, write_excerpt
-from tracepipe.catalogue.members import Member
 from tracepipe.logs.json_lines import Launch
 from tracepipe.logs.listing import WILDCARD
 from tracepipe.manifest import LAUNCH_LOG_NAME, MANIFEST_NAME, Manifest, Selection
 from tracepipe.model import Benchmark, Finding
+from tracepipe.observing.members import Member
 from tracepipe.options import Options
 from tracepipe.pairing.lists import PairedLog
 from tracepipe.pipeline.assembly import Provenance

@@ -14,7 +14,7 @@ from tracepipe.files.folders import FolderWalk
 from tracepipe.files.remote import remote_files, remote_size, shown_url
 from tracepipe.files.source import Source, describe, expansion_limit
 from tracepipe.model import SkippedFile
-from tracepipe.privacy.paths import HOME_FOLDER, without_homes
+from tracepipe.redaction import HOME_FOLDER, without_homes
 
 _DEEPEST_ARCHIVE = 3
 _SYSTEM_FOLDER = re.compile(

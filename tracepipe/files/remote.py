@@ -5,7 +5,7 @@ from urllib.parse import unquote, urlsplit
 
 from tracepipe.errors import TracepipeError
 from tracepipe.files.source import Source
-from tracepipe.urls import public_url
+from tracepipe.redaction import public_url
 
 _PACKAGES = {"http": "aiohttp", "https": "aiohttp", "s3": "s3fs", "s3a": "s3fs", "gs": "gcsfs", "gcs": "gcsfs"}
 

@@ -8,7 +8,7 @@ from itertools import accumulate, takewhile
 import numpy as np
 from msgspec import structs
 
-from tracepipe.catalogue.members import Member, ReadFile
+from tracepipe.observing.members import Member, ReadFile
 from tracepipe.observing.observations import Launch, Observation, observation_of
 from tracepipe.observing.recording import NO_GRID, Events, Mistimed, Recording, Session, Sync
 from tracepipe.traces.arrays import Ints, maxima

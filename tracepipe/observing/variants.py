@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from tracepipe.catalogue.members import Member, ReadFile
+from tracepipe.observing.members import Member, ReadFile
 from tracepipe.observing.recording import NEAREST, Recording
 
 

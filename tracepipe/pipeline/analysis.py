@@ -22,7 +22,7 @@ from tracepipe.pipeline.published import add_published
 from tracepipe.pipeline.schedule import Schedule, worthwhile_workers
 from tracepipe.pipeline.workers import Progress, Workers, cluster_workers, workers_for
 from tracepipe.privacy.mask import Mask
-from tracepipe.urls import public_url
+from tracepipe.redaction import public_url
 from tracepipe.verdicts.log_findings import unmatched_findings
 
 _FOREIGN = re.compile("a (?:trace|report) of")

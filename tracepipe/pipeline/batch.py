@@ -7,11 +7,11 @@ from itertools import accumulate, groupby
 import numpy as np
 from msgspec import Struct, structs
 
-from tracepipe.catalogue.members import Member, ReadFile, file_by_file, members_of, why_no_round
 from tracepipe.catalogue.series import RoundFile, Series
 from tracepipe.manifest import Head
 from tracepipe.model import SkippedFile, TraceFile
 from tracepipe.observing.listing import list_events
+from tracepipe.observing.members import Member, ReadFile, file_by_file, members_of, why_no_round
 from tracepipe.observing.observer import Observer
 from tracepipe.observing.recording import Recording, Session
 from tracepipe.observing.sessions import Start, read_starts, settle_heads

@@ -9,7 +9,7 @@ from msgspec import structs
 
 from tracepipe.model import Report, SkippedFile
 from tracepipe.privacy.hosts import host_in, stand_in
-from tracepipe.privacy.paths import without_folders
+from tracepipe.redaction import without_folders
 
 _PATH_IN_A_MESSAGE = re.compile(r"[^\s(]*(?:/|\.(?:json|log|ndjson|txt|dot|sqlite))\S*")
 _PLAIN_NAME = re.compile(r"round_\d+\.json")

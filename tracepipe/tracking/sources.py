@@ -14,7 +14,7 @@ from tracepipe.files.discovery import discover, distinct_names, single_file
 from tracepipe.files.source import Source
 from tracepipe.model import Report
 from tracepipe.names import natural_order
-from tracepipe.privacy.paths import without_folders
+from tracepipe.redaction import without_folders
 from tracepipe.saved import is_saved_report, saved_reports
 from tracepipe.tracking.points import SavedRun
 

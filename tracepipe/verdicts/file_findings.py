@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from tracepipe.catalogue.file_names import holes
-from tracepipe.catalogue.members import Member
 from tracepipe.manifest import Phase
 from tracepipe.model import Finding, SkippedFile
+from tracepipe.observing.members import Member
 from tracepipe.prose import counted, duration, listed, more_files, numbered
 
 _PHASES: dict[Phase, str] = {

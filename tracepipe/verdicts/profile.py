@@ -2,10 +2,10 @@
 
 from msgspec import Struct, structs
 
-from tracepipe.catalogue.members import Member
 from tracepipe.manifest import Manifest
 from tracepipe.model import Environment, Finding
 from tracepipe.observing.listing import Listing
+from tracepipe.observing.members import Member
 from tracepipe.observing.recording import Recording
 from tracepipe.pairing.lists import PairedLog
 from tracepipe.traces.trace import NO_METADATA, merged_environment
