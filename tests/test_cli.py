@@ -49,9 +49,9 @@ def test_exit_codes(tmp_path, rounds, codes):
         (["analyze", ROPE, "--out", SAMPLES / "README.md"], "is no folder"),
         (["analyze", ROPE, "--bundle", "x.tar"], ".zip"),
         (["analyse"], "No such command"),
-        (["report", ROPE / "benchmark.json"], "is no report"),
+        (["report", ROPE / "benchmark.json"], "is not a report"),
         (["compare", ROPE], "BASE... NEW"),
-        (["compare", ROPE, ROPE, "--threshold", "much"], "no percentage"),
+        (["compare", ROPE, ROPE, "--threshold", "much"], "not a percentage"),
     ],
 )
 def test_wrong_usage_gets_one_line(tmp_path, arguments, message):

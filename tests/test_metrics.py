@@ -38,7 +38,7 @@ def test_the_metric_chooses_the_time(tmp_path, options, time_us):
 def test_the_command_takes_a_metric(tmp_path):
     result = tracepipe_command("analyze", overlapping(tmp_path), "--metric", "sum", "--format", "markdown")
     assert ("Time (sum)" in result.stdout, "110.0 us" in result.stdout, "--metric sum" in result.stdout) == (True,) * 3
-    with pytest.raises(TracepipeError, match="none of busy, sum and span"):
+    with pytest.raises(TracepipeError, match="must be busy, sum or span"):
         analyze(tmp_path, metric="mean")
 
 

@@ -1,7 +1,7 @@
-"""The `tracepipe` command. Here alone does a failure become a message and an exit code.
+"""The `tracepipe` command. This is the only place where a failure becomes a message and an exit code.
 
-CI reads exit code 1 as a verdict, so no failure may end with it. This file imports next to nothing at its top, because
-Ctrl-C gives a traceback until `main` has begun.
+CI takes exit code 1 to mean a fault in the benchmarks, so a failure of tracepipe must never exit with 1. This file
+imports very little at its top, because Ctrl-C prints a traceback until `main` has started.
 """
 
 import sys
@@ -21,7 +21,7 @@ def main() -> None:
             code = _run()
     except BaseException as error:
         code = NO_VERDICT
-        if not signals.exit_code:  # a library may have turned the stop into an error of its own
+        if not signals.exit_code:  # a library may have turned the signal's exception into an error of its own
             _explain(error)
     sys.exit(signals.exit_code or code)
 
@@ -46,7 +46,7 @@ def _explain(error: BaseException) -> None:
 
 
 def _say(*lines: str) -> None:
-    """Prints every message about a failure."""
+    """Prints lines to stderr, without secrets from URLs. Every failure message goes through here."""
     from tracepipe.prose import printable
     from tracepipe.redaction import without_secrets
 

@@ -13,23 +13,27 @@ FIRST_SESSION = "first_session"
 
 Phase = Literal["setup", "running", "stopping", "export"]
 Head = Literal["whole", "cut", "follows_a_loss", "exposed"]
-"""A session's first records are known to be there, seen to be lost, lost as an earlier session's were, or unknown."""
+"""What is known about a session's first device records.
+
+They are there (`whole`), they were seen to be lost (`cut`), they must be lost because an earlier session's were
+(`follows_a_loss`), or nothing shows whether they were lost (`exposed`).
+"""
 
 
 class Progress(Struct, frozen=True):
-    """The step that a recording has begun and not ended. `round` is null during warm-up."""
+    """The phase that a recording has begun and not yet finished. `round` is null during warm-up."""
 
     round: int | None
     phase: Phase
 
 
 class Selection(Struct, frozen=True):
-    """Marks a bundle's folder: its rounds were picked from a longer run, so holes in the numbering are no fault.
+    """Marks a folder in a bundle. Its rounds were picked from a longer run, so skipped round numbers are not a fault.
 
-    `carried` holds the findings that its traces cannot show. `heads` holds, by round, what the recording process's
-    sessions showed, those of other benchmarks too. `is_expected` says that the launch log was given with --expect.
-    The original log did not show where `unbounded_rounds` begin and end, and what it lists for `unsure_rounds` may
-    have run outside them.
+    `carried` holds the findings that the bundled traces cannot show. `heads` says, for each round, what the sessions of
+    the recording process showed about its first records, including the sessions of other benchmarks. `is_expected` says
+    that the launch log was given with --expect. `unbounded_rounds` are those whose start and end the original log did
+    not show. `unsure_rounds` are those for which the log lists launches that may have run outside the round.
     """
 
     ignore: tuple[str, ...] = ()
@@ -41,9 +45,9 @@ class Selection(Struct, frozen=True):
 
 
 class Manifest(Struct, kw_only=True):
-    """One benchmark on one rank. `tracepipe_manifest` is the version of this format.
+    """Describes one benchmark on one rank. `tracepipe_manifest` is the version of this format.
 
-    `elapsed_ns` is how long the last warm-up call took by CUDA events, and `lead_in` the longest of any round.
+    `elapsed_ns` is how long the last warm-up call took by CUDA events. `lead_in` is the longest lead-in of any round.
     """
 
     tracepipe_manifest: Literal[1]
@@ -63,5 +67,9 @@ class Manifest(Struct, kw_only=True):
 
     @property
     def has_whole_rounds(self) -> bool:
-        """A bundle is cut already, and the recorder knows what one call is, unless a script ran the sessions."""
+        """Whether each trace is known to need no splitting at L2 flushes.
+
+        A bundle's traces are already split, and the recorder writes one call to each trace. Only the sessions of a
+        script under `tracepipe record` may hold a timing loop.
+        """
         return self.selection is not None or FIRST_SESSION not in self.params

@@ -1,4 +1,4 @@
-"""A benchmark's times, which follow from its rounds and its metric alone."""
+"""Computes a benchmark's times from its rounds and its metric."""
 
 from msgspec import structs
 
@@ -8,25 +8,26 @@ from tracepipe.options import Metric
 
 
 def estimate(round_: Round, metric: Metric) -> int | None:
-    """The round's time had it been whole. What is missing is taken to overlap as much as what was recorded."""
+    """Estimates the round's time without its faults. Missing kernels are assumed to overlap as much as the rest."""
     corrected = round_.corrected_ns
     if corrected is None or metric == "sum" or not round_.device_ns:
         return corrected
     busy = round(corrected * round_.busy_ns / round_.device_ns)
     if metric == "busy":
         return busy
-    # What was lost between two recorded launches is in the span already.
+    # A kernel that was lost between two recorded ones lies inside the span, so only a loss at either end adds to it.
     places = {each.position for each in round_.differences}
     is_at_an_edge = not places.isdisjoint((0, round_.events + round_.missing - 1))
     return round_.span_ns + (busy - round_.busy_ns) * is_at_an_edge
 
 
 def recurring_fills(benchmark: Benchmark) -> list[Kernel]:
-    """The integer fills that are counted in the time, and that a round has three times or more, as a loop has."""
+    """Returns the integer fills that count towards the time and run at least three times a round, as flushes do."""
     return [each for each in benchmark.kernels if each.count >= 3 * len(each.round_ns) and is_fill(each.name)]
 
 
 def set_times(benchmark: Benchmark) -> None:
+    """Fills in the benchmark's time fields, and those of its kinds of work, from its rounds."""
     times = {each.number: each.time(benchmark.metric) for each in benchmark.complete_rounds}
     benchmark.time_ns = median(list(times.values()))
     benchmark.mean_ns = round(sum(times.values()) / len(times)) if times else None
@@ -42,7 +43,7 @@ def set_times(benchmark: Benchmark) -> None:
 
 
 def retimed(benchmark: Benchmark, metric: Metric, rounds: list[Round] | None = None) -> Benchmark:
-    """A copy in another metric, or with other rounds. Every reading of a doubtful time moves as the time does."""
+    """Returns the benchmark timed in another metric, or from other rounds. Its range of doubt shifts with its time."""
     if metric == benchmark.metric and rounds is None:
         return benchmark
     rounds = benchmark.rounds if rounds is None else rounds

@@ -26,7 +26,7 @@ class Options(Struct, frozen=True):
 
     def __post_init__(self) -> None:
         if self.metric not in get_args(Metric):
-            raise TracepipeError(f"--metric {self.metric!r} is none of busy, sum and span")
+            raise TracepipeError(f"--metric {self.metric!r} must be busy, sum or span")
         if self.whole_files and self.round_marker:
             raise TracepipeError("--whole-files keeps each file as one round, so --round-marker cannot go with it")
         patterns = [("--log-pattern", self.log_pattern), ("--round-marker", self.round_marker)]
@@ -40,10 +40,10 @@ class Options(Struct, frozen=True):
 
 
 class ListingOptions(Options, frozen=True):
-    """The same, for an analysis that also keeps every event."""
+    """The options of an analysis that also keeps every event, for `tracepipe.events`."""
 
 
 def ignoring(patterns: Sequence[str]) -> Ignored:
-    """Says of a kernel's name whether `--ignore` covers it."""
+    """Returns a function that says whether a kernel's name matches one of the `--ignore` patterns."""
     searches = [re.compile(pattern).search for pattern in patterns]
     return cache(lambda name: any(search(name) for search in searches))

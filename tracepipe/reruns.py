@@ -1,4 +1,4 @@
-"""A benchmark that was recorded into one folder several times: its last run is the one that counts."""
+"""Keeps only the last run of a benchmark that was recorded into one folder several times."""
 
 import re
 from collections import defaultdict
@@ -11,7 +11,10 @@ _RUN = re.compile(r" \(run (\d{1,9})\)(?=/|$)|@run(\d{1,9})(?=/|$)")
 
 
 def last_runs(report: Report) -> tuple[Report, list[str]]:
-    """The report less the earlier runs, with the last ones under their plain names; and the names that those had."""
+    """Returns the report without the earlier runs, and the names that the last runs had, such as `rope (run 2)`.
+
+    In the returned report, the last runs have their plain names, such as `rope`.
+    """
     runs: dict[str, dict[int, str]] = defaultdict(dict)
     for name in {each.name for each in report.benchmarks}:
         match = _RUN.search(name)

@@ -25,7 +25,7 @@ _JSON_NAME = re.compile(rf"\.json(?:{COMPRESSION_SUFFIX})?$", re.I)
 
 
 def load_report(path: str | os.PathLike[str]) -> Report:
-    """The report that `--out` or `--format json` saved."""
+    """Opens a report that `--out` or `--format json` saved."""
     return read_report(single_file(os.fspath(path)))
 
 
@@ -33,8 +33,8 @@ def read_report(source: Source) -> Report:
     try:
         return _decode(read_text(source))
     except (UnreadableError, UnicodeDecodeError, RecursionError, msgspec.DecodeError) as error:
-        later = "; a later tracepipe wrote it, so upgrade" if "$.schema_version" in str(error) else ""
-        raise TracepipeError(f"{source.path} is no report of tracepipe analyze: {error}{later}") from None
+        later = "; a newer tracepipe wrote it, so upgrade" if "$.schema_version" in str(error) else ""
+        raise TracepipeError(f"{source.path} is not a report from tracepipe analyze: {error}{later}") from None
 
 
 class _Versioned(msgspec.Struct):
@@ -51,7 +51,7 @@ def _decode(text: str) -> Report:
 
 
 def _from_version_1(fields: dict[str, Any]) -> Report:
-    """Verdicts and times stay as version 1 reached them. Its times were sums, and it did not keep kinds of work."""
+    """Converts a report of version 1, keeping its verdicts and times. It timed by sums, and stored no kinds of work."""
     report = msgspec.convert(fields | {"schema_version": 2}, Report, str_keys=True)
     report.options = msgspec.structs.replace(report.options, metric="sum")
     for benchmark in report.benchmarks:
@@ -72,7 +72,7 @@ def _kinds_by_kernels(benchmark: Benchmark) -> list[KindOfWork]:
 
 
 def is_saved_report(path: str) -> bool:
-    """Whether a path that may also be a folder, an archive or a trace is meant as a report."""
+    """Whether the path is a saved report, and not a folder, an archive or a trace."""
     if os.path.isdir(path) or not (_JSON_NAME.search(base_name(path)) or os.path.isfile(path)):
         return False
     head = _head(single_file(path))
@@ -80,7 +80,7 @@ def is_saved_report(path: str) -> bool:
 
 
 def saved_reports(sources: Iterable[Source]) -> list[Source]:
-    """The reports among the files of a folder or archive, in the order of their names."""
+    """Returns the reports among the files of a folder or archive, in the order of their names."""
     candidates = (each for each in sources if _JSON_NAME.search(each.path))
     found = [
         each
@@ -91,7 +91,7 @@ def saved_reports(sources: Iterable[Source]) -> list[Source]:
 
 
 def starts_like_a_report(head: bytes) -> bool:
-    """The JSON of `compare` and of `history` has a version too, and then other keys."""
+    """Whether a file starts like a report. The JSON of `compare` and `history` has other keys after its version."""
     return bool(_REPORT_START.match(head))
 
 

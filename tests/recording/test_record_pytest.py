@@ -18,7 +18,7 @@ def test_only_the_broken_tests_fail_and_only_they_are_unfinished(run, unfinished
     broken = {"test_broken_target", "test_broken_by_a_profiler_round_it_all"}
     assert set(re.findall(r"^FAILED .*?::(\w+)", printed, re.M)) == broken
     assert "2 failed, 10 passed, 1 skipped" in printed
-    assert "a torch.profiler runs on across its rounds" in printed
+    assert "a torch.profiler session spans several rounds" in printed
     assert {finding.benchmark.rpartition("::")[2] for finding in unfinished(out)} == broken
     assert found["test_broken_target"].manifest["progress"] == {"round": 1, "phase": "running"}
     assert "test_skips" not in found

@@ -1,1 +1,1 @@
-"""One thin typer command a file. Each imports what it needs when it runs, so that --help stays fast."""
+"""The typer commands, one in each file. Each imports what it needs only when it runs, so that --help stays fast."""

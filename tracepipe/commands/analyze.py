@@ -22,7 +22,7 @@ def analyze(
     label: options.Label = None,
     out: options.Out = None,
     bundle: Annotated[
-        str | None, Option(metavar="ZIP", help="Also write the reports and their evidence, fit for a public ticket.")
+        str | None, Option(metavar="ZIP", help="Also write a zip of reports and evidence for a public ticket.")
     ] = None,
     fail_on: options.Gate = "error",
     jobs: options.Jobs = None,
@@ -30,7 +30,7 @@ def analyze(
 ) -> None:
     """Check traces for lost and extra kernels, and give the true time.
 
-    Exit code 0: no error was found; 1: at least one; 2: wrong usage, or no trace.
+    The exit code is 0 if no error was found, 1 if there is one, and 2 if the usage is wrong or no trace was found.
     """
     with working() as progress:
         from tracepipe import api

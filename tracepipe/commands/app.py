@@ -31,11 +31,11 @@ def _show_version(wanted: bool) -> None:
 def _tracepipe(
     version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
 ) -> None:
-    """Finds the kernels that torch.profiler lost, and the true time of a GPU benchmark."""
+    """Find the kernels that torch.profiler lost, and the true time of a GPU benchmark."""
 
 
 def run() -> int:
-    """Runs the command line, and gives its exit code."""
+    """Runs the command line, and returns its exit code."""
     try:
         return int(app(standalone_mode=False, prog_name="tracepipe") or 0)
     except Exception as error:

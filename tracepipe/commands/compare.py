@@ -21,17 +21,21 @@ def compare(
         list[str] | None, Option("--new", metavar="PATH", help="Another run of NEW. May be repeated.")
     ] = None,
     by: Annotated[
-        str | None, Option(metavar="PARAM", help="Set one run's variants side by side: a pytest parameter, or 'test'.")
+        str | None,
+        Option(
+            metavar="PARAM",
+            help="Compare the variants within one run, by a pytest parameter or by 'test' for the test's name.",
+        ),
     ] = None,
     baseline: Annotated[
-        str | None, Option(metavar="VALUE", help="With --by, the value that ratios refer to. Default: the first.")
+        str | None, Option(metavar="VALUE", help="With --by, the value to compare the others with. Default: the first.")
     ] = None,
     threshold: Annotated[
         list[str] | None,
         Option(
             metavar="[PATTERN=]PERCENT",
-            help="The least change that counts, for all benchmarks or those that match. May be repeated. "
-            "Default: what is beyond the noise between runs.",
+            help="The smallest change that counts, for all benchmarks or for those whose name matches PATTERN. "
+            "May be repeated. Default: it depends on the noise between runs, and is 2% with --by.",
         ),
     ] = None,
     logs: options.Logs = None,
@@ -46,16 +50,16 @@ def compare(
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
 ) -> None:
-    """Say whether a change of time is real, and which kernels made it.
+    """Say whether each benchmark became slower or faster, and which kernels caused that.
 
-    Exit code 1: a benchmark is slower, NEW has an error, or nothing could be compared.
+    The exit code is 1 if a benchmark is slower, NEW has an error, or nothing could be compared.
     """
-    is_of_runs = by is None and baseline is None and len(paths) > 1
-    is_of_variants = by is not None and len(paths) == 1 and not more_new
-    if not (is_of_runs or is_of_variants):
+    compares_runs = by is None and baseline is None and len(paths) > 1
+    compares_variants = by is not None and len(paths) == 1 and not more_new
+    if not (compares_runs or compares_variants):
         raise TracepipeError("compare takes either BASE... NEW, or DIR --by PARAM [--baseline VALUE]")
     percents = dict(map(_threshold, threshold or ()))
-    if is_of_variants and percents.keys() - {""}:
+    if compares_variants and percents.keys() - {""}:
         raise TracepipeError("--by takes one --threshold for all benchmarks, and no pattern")
     with working() as progress:
         from tracepipe import api
@@ -85,4 +89,4 @@ def _threshold(text: str) -> tuple[str, float]:
     try:
         return pattern, float(percent.removesuffix("%"))
     except ValueError:
-        raise TracepipeError(f"--threshold {text!r} is no percentage, such as 2% or h2d=25%") from None
+        raise TracepipeError(f"--threshold {text!r} is not a percentage, such as 2% or h2d=25%") from None

@@ -1,4 +1,4 @@
-"""The process that a command runs in: its progress bar, its output and its exit code."""
+"""Shows a command's progress, prints its result and sets its exit code."""
 
 import gc
 import os
@@ -17,14 +17,14 @@ from tracepipe.reports.formats import render
 if TYPE_CHECKING:
     from tracepipe.reports.outline import Result
 
-_PATIENCE_SECONDS = 0.5
+_BAR_DELAY_SECONDS = 0.5
 _WIDEST = 120
 
 
 @contextmanager
 def working() -> Iterator[Callable[[int, int], None]]:
-    """Tunes the process for analysis, and gives a progress bar that shows on a terminal once the work proves long."""
-    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # numpy's idle threads would rule out forking the workers
+    """Tunes the process for analysis, and yields a progress callback. On a terminal, slow work shows a bar."""
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # workers cannot be forked safely once numpy has started threads
     gc.disable()
     start = monotonic()
     bar: Any = None
@@ -32,15 +32,16 @@ def working() -> Iterator[Callable[[int, int], None]]:
 
         def advance(done: int, total: int) -> None:
             nonlocal bar
-            if sys.stderr.isatty() and monotonic() - start > _PATIENCE_SECONDS:
+            if sys.stderr.isatty() and monotonic() - start > _BAR_DELAY_SECONDS:
                 bar = bar or cleanup.enter_context(_bar())
                 bar.update(0, completed=done, total=total, refresh=True)
 
         yield advance
-    gc.freeze()  # spares the collection that Python runs on exit
+    gc.freeze()  # skips the garbage collection that Python runs on exit
 
 
 def finish(result: "Result", format_: str, fail_on: FailOn, group_by: str = "kernel") -> NoReturn:
+    """Prints the result, and exits with 1 if its severity reaches `fail_on`."""
     color = sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
     text = render(
         result, format_, width=min(shutil.get_terminal_size().columns, _WIDEST), color=color, group_by=group_by

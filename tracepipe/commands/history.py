@@ -24,7 +24,7 @@ def history(
 ) -> None:
     """Find the runs at which each benchmark's time changed, and say why.
 
-    With --fail-on error, exit code 1 means a recent slowdown that still lasts.
+    With --fail-on error, exit code 1 means that a benchmark became slower recently, and still is.
     """
     with working() as progress:
         from tracepipe import api

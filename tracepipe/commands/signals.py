@@ -11,11 +11,11 @@ _RETRY_SECONDS = 0.01
 
 
 class _Stopped(BaseException):
-    """It is no Exception, so that code which survives a bad file lets it pass."""
+    """Is not an Exception, so that the code which recovers from a bad file does not catch it."""
 
 
 class Signals:
-    """Handles the stopping signals of this process, except those that it was told to ignore, as by nohup."""
+    """Handles the signals that stop this process. A signal that is already ignored, as under nohup, stays ignored."""
 
     def __init__(self) -> None:
         self._process = os.getpid()
@@ -28,12 +28,12 @@ class Signals:
 
     @property
     def exit_code(self) -> int | None:
-        """What a shell gives for the first signal, if one has come."""
+        """The exit code that a shell would report for the first signal received, or None if there was none."""
         return 128 + self._received if self._received else None
 
     @contextmanager
     def unwinding(self) -> Iterator[None]:
-        """The first signal raises an exception in this block. Later ones leave the cleaning up in peace."""
+        """Makes the first signal raise an exception in this block. Later signals do not interrupt the clean-up."""
         self._may_raise = True
         try:
             if self._received:
@@ -51,7 +51,10 @@ class Signals:
             raise _Stopped
 
     def _retry(self, lost: "sys.UnraisableHookArgs") -> None:
-        """Python drops an exception that is raised in a finalizer, and every import runs one."""
+        """Sends the signal again if its exception was lost.
+
+        Python drops an exception that is raised in a finalizer, and every import runs a finalizer.
+        """
         if lost.exc_type is not _Stopped:
             sys.__unraisablehook__(lost)
             return

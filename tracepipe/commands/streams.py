@@ -1,4 +1,4 @@
-"""Decides what a full or closed stdout or stderr means, whoever writes to it: a command, typer or Python at exit."""
+"""Handles a full or closed stdout or stderr, whether a command, typer or Python itself writes to it."""
 
 import errno
 import io
@@ -12,7 +12,7 @@ from tracepipe.errors import TracepipeError
 
 def guard_streams() -> None:
     sys.stdout = _guarded(sys.stdout, _refuse_lost_output)
-    sys.stderr = _guarded(sys.stderr, lambda _: None)  # there is nowhere left to complain
+    sys.stderr = _guarded(sys.stderr, lambda _: None)  # a failure of stderr cannot be reported anywhere
 
 
 def _refuse_lost_output(error: OSError) -> None:

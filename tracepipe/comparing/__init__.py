@@ -1,1 +1,1 @@
-"""Reports -> whether a change of time is real, and which kernels made it."""
+"""Compares reports, to say whether a change of time is real and which kernels caused it."""

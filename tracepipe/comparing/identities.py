@@ -1,4 +1,4 @@
-"""Which benchmarks of several runs are the same benchmark."""
+"""Works out which benchmarks of several runs are the same benchmark."""
 
 import posixpath
 from collections.abc import Iterator, Sequence
@@ -8,7 +8,11 @@ Identity = tuple[str, int | None]
 
 
 def common_identities(runs: Sequence[Sequence[Identity]], may_be_lone: bool = True) -> Iterator[Sequence[Identity]]:
-    """For each run, what its benchmarks are called in the last run. Those that the last lacks keep their names."""
+    """Yields, for each run, the names and ranks that its benchmarks have in the last run.
+
+    A benchmark that the last run lacks keeps its own name. If `may_be_lone` is set and every run has only one
+    benchmark, those are taken to be the same whatever their names.
+    """
     last, known = runs[-1], set(runs[-1])
     last_folder = _top_folder(last)
     are_lone = may_be_lone and all(len({name for name, _ in run}) == 1 for run in runs)
@@ -17,13 +21,13 @@ def common_identities(runs: Sequence[Sequence[Identity]], may_be_lone: bool = Tr
             yield run
             continue
         folder = _top_folder(run)
-        readings = [run, [(last_folder + name.removeprefix(folder), rank) for name, rank in run]]
+        namings = [run, [(last_folder + name.removeprefix(folder), rank) for name, rank in run]]
         if are_lone:
-            readings.append(last if len(run) == len(last) == 1 else [(last[0][0], rank) for _, rank in run])
-        yield max(readings, key=lambda identities: len(known.intersection(identities)))
+            namings.append(last if len(run) == len(last) == 1 else [(last[0][0], rank) for _, rank in run])
+        yield max(namings, key=lambda identities: len(known.intersection(identities)))
 
 
 def _top_folder(run: Sequence[Identity]) -> str:
-    """The folder that holds all of a run, as in an archive."""
+    """Returns the folder that all names of a run start with, such as the top folder of an archive."""
     shared = posixpath.commonprefix([name.partition("[")[0] for name, _ in run])
     return shared[: shared.rfind("/") + 1]

@@ -25,7 +25,10 @@ class _KernelGroup(Struct):
 
 
 def kernel_changes(base: Benchmark, new: Benchmark, threshold: float) -> list[KernelChange]:
-    """Largest first. None without a complete round on each side, where a lost kernel would pass for a removed one."""
+    """Returns each kernel's change of time, largest first.
+
+    The list is empty if a side has no complete round, because a lost kernel would then look like a removed one.
+    """
     if base.time_ns is None or new.time_ns is None:
         return []
     whole, before, after = new.time_ns - base.time_ns, _groups(base), _groups(new)
@@ -69,13 +72,13 @@ def _change(old: _KernelGroup | None, now: _KernelGroup | None, threshold: float
 
 
 def _differ(base: list[int], new: list[int]) -> bool:
-    """Too few rounds to test are taken at their word; the verdict says how little that is worth."""
+    """Whether a kernel's times differ. With too few rounds to test, they do; the verdict reports the lack of rounds."""
     p_value = p_value_of(base, new)
     return p_value is None or p_value < SIGNIFICANCE
 
 
 def _other_launches(before: Launches | None, after: Launches | None) -> str:
-    """Such as `2 to 3 launches` or `grid 128x1x1 to 132x1x1`."""
+    """Describes how a kernel's launches changed, as in `2 to 3 launches` or `grid 128x1x1 to 132x1x1`."""
     if not (before and after and before.per_round and after.per_round):
         return ""
     if before.per_round != after.per_round:

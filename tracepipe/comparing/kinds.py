@@ -1,4 +1,4 @@
-"""Finds each kind of work of one run in the other, so that a change of the mix is not taken for one of speed."""
+"""Pairs the kinds of work of two runs, so that a different mix of kinds is not mistaken for a change of speed."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -9,11 +9,11 @@ from tracepipe.model import Benchmark, KindOfWork
 from tracepipe.names import stable_name
 
 _MOST_KINDS = 16
-"""Rarer kinds have too few rounds for a verdict."""
+"""Only this many of the most common kinds are paired. Rarer ones have too few rounds for a verdict."""
 
 
 class LikeKinds(NamedTuple):
-    """Each side as a benchmark of that kind's rounds alone."""
+    """One kind of work on both sides. `base` and `new` hold only the rounds of that kind."""
 
     kind: KindOfWork
     base: Benchmark
@@ -25,7 +25,7 @@ def has_kinds(benchmark: Benchmark) -> bool:
 
 
 def runs_by_kind(typical: Benchmark, runs: Sequence[Benchmark]) -> dict[int, list[Benchmark]]:
-    """For each of the typical run's kinds, known by its first round, the like rounds of every run."""
+    """Maps the first round of each of the typical run's kinds to every run's benchmark, reduced to that kind."""
     parts = defaultdict(list)
     for run in runs:
         for each in like_kinds(run, typical):
@@ -34,7 +34,7 @@ def runs_by_kind(typical: Benchmark, runs: Sequence[Benchmark]) -> dict[int, lis
 
 
 def like_kinds(base: Benchmark, new: Benchmark) -> list[LikeKinds]:
-    """The most alike pair first takes its two kinds, and so on. The result is in the order of NEW's kinds."""
+    """Pairs the kinds of both sides, starting with the most similar two. The result is in the order of NEW's kinds."""
     before, after = ([(kind, _kernels(side, kind)) for kind in side.kinds[:_MOST_KINDS]] for side in (base, new))
     candidates = sorted(
         (
@@ -63,7 +63,7 @@ def _kernels(benchmark: Benchmark, kind: KindOfWork) -> set[str]:
 
 
 def kind_alone(benchmark: Benchmark, kind: KindOfWork) -> Benchmark:
-    """The benchmark as if it had only the rounds of this kind."""
+    """Returns the benchmark as if it had only the rounds of this kind."""
     numbers = set(kind.rounds)
     part = retimed(benchmark, benchmark.metric, [each for each in benchmark.rounds if each.number in numbers])
     part.kernels = [kernel for kernel in benchmark.kernels if not numbers.isdisjoint(kernel.round_ns)]

@@ -1,4 +1,4 @@
-"""What a benchmark launches in a round: its kernels, how often, and with which grids."""
+"""Summarises which kernels a benchmark launches in a round, how often, and with which grids."""
 
 import re
 from collections import Counter
@@ -14,11 +14,11 @@ from tracepipe.names import stable_name
 
 _HOST_COPIES = ("Memcpy HtoD", "Memcpy DtoH")
 _CONVOLUTION = re.compile(r"cudnn|miopen|convolution|_(?:fprop|dgrad|wgrad)_", re.I)
-"""cuDNN and MIOpen pick a convolution's kernels by timing them, so the same code gets others from run to run."""
+"""cuDNN and MIOpen pick a convolution's kernels by timing them, so they can differ between runs of the same code."""
 
 
 class RunSummary(NamedTuple):
-    """What the rule for the noise between runs needs of one benchmark in one run.
+    """The facts about one benchmark in one run that are needed to judge the noise between runs.
 
     `kernels` and `grids` are digests of its launches, and `grids` is 0 if the report has none. `copies` counts the
     copies to and from the host in a round, and `copies_ns` is their time.
@@ -32,14 +32,14 @@ class RunSummary(NamedTuple):
 
 
 class Launches(NamedTuple):
-    """How often a round launches a kernel, in all and by grid. What differs from round to round is left out."""
+    """How often a round launches a kernel, in total and for each grid. A count that varies is left out."""
 
     per_round: int | None
     grids: tuple[tuple[str, int], ...]
 
 
 def summarize(benchmark: Benchmark) -> RunSummary:
-    """Of a benchmark that has a time."""
+    """Summarises a benchmark, which must have a time."""
     launches = launches_by_kernel(benchmark)
     autotuned = {stable_name(each.name) for each in benchmark.kernels if _is_autotuned(each.name, *each.operators)}
     fixed = sorted(item for item in launches.items() if item[0] not in autotuned)
@@ -58,7 +58,7 @@ def launch_alike(runs: Sequence[RunSummary]) -> bool:
 
 
 def launches_by_kernel(benchmark: Benchmark) -> dict[str, Launches]:
-    """By the kernel's name less the ids that change from run to run."""
+    """Returns each kernel's launches, keyed by its name without the ids that change from run to run."""
     rounds = sum(each.complete for each in benchmark.rounds)
     launches: dict[str, Launches] = {}
     for kernel in benchmark.kernels:
@@ -68,7 +68,7 @@ def launches_by_kernel(benchmark: Benchmark) -> dict[str, Launches]:
 
 
 def _in_each_round(kernel: Kernel, rounds: int) -> Launches:
-    """Counts and grids that depend on the data differ between runs of the same code, so they must not count."""
+    """Returns the launches that every round has. Counts and grids that vary depend on the data, and are left out."""
     if len(kernel.round_ns) != rounds or kernel.count % rounds:
         return Launches(None, ())
     grids = [(grid, count // rounds) for grid, count in kernel.grids.items() if count % rounds == 0]
@@ -88,5 +88,5 @@ def _together(first: Launches, second: Launches) -> Launches:
 
 
 def _digest(value: object) -> int:
-    """The same in every process, which `hash` is not."""
+    """Returns a hash that is the same in every process, unlike that of `hash`."""
     return int.from_bytes(blake2b(msgpack.encode(value), digest_size=7).digest())

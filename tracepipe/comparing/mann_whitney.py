@@ -1,4 +1,6 @@
-"""The Mann-Whitney U test, as SciPy chooses its method. Importing SciPy would take longer than a comparison."""
+"""The Mann-Whitney U test, which chooses between the exact and the approximate method as SciPy does.
+
+SciPy itself is not used, because importing it would take longer than a whole comparison."""
 
 import math
 from bisect import bisect_left, bisect_right
@@ -11,12 +13,12 @@ _LARGEST_EXACT = 8
 
 
 def p_different(first: Sequence[float], second: Sequence[float]) -> float:
-    """Two-sided."""
+    """Returns the two-sided p-value, which is small if the samples differ in either direction."""
     return min(1.0, 2 * min(p_less(first, second), p_less(second, first)))
 
 
 def p_less(first: Sequence[float], second: Sequence[float]) -> float:
-    """One-sided: small if the first sample tends to be the lesser."""
+    """Returns the one-sided p-value, which is small if the first sample tends to be smaller than the second."""
     ordered = sorted(second)
     wins = sum(bisect_left(ordered, value) + bisect_right(ordered, value) for value in first) / 2
     m, n = sorted((len(first), len(second)))
@@ -29,7 +31,10 @@ def p_less(first: Sequence[float], second: Sequence[float]) -> float:
 
 @lru_cache(64)
 def _orders_with_at_most(m: int, n: int) -> list[int]:
-    """For each U, how many orders give at most that: the running sum of a Gaussian binomial's coefficients."""
+    """Returns, for each U, how many orderings of m and n values give at most that U.
+
+    These are the running sums of the coefficients of a Gaussian binomial.
+    """
     orders = [1] + [0] * (m * n)
     for step in range(1, m + 1):
         for u in reversed(range(n + step, len(orders))):

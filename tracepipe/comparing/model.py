@@ -12,7 +12,7 @@ Change = Literal["added", "removed", "faster", "slower", "same"]
 
 
 class KernelChange(Struct, gc=False):
-    """A kernel's time in each side's median round. `share` is its part of the whole change, and may pass 1.
+    """A kernel's time in each side's median round. `share` is its part of the whole change, and may exceed 1.
 
     A name in parentheses stands for overlap or idle time, so that the parts add up in every metric. `launches`
     says how the kernel's count or grid changed, if it did.
@@ -35,7 +35,7 @@ class Pattern(Struct):
 
 
 class Side(Struct):
-    """The typical one of a side's `runs` of a benchmark. The times are medians over its complete rounds."""
+    """One side's median run of a benchmark, out of `runs` runs. The times are medians over its complete rounds."""
 
     name: str
     rank: int | None
@@ -48,7 +48,7 @@ class Side(Struct):
 
 
 class KindPair(Struct):
-    """One kind of work in both runs. The one that `decides` gives the benchmark its verdict, times and explanation."""
+    """One kind of work on both sides. If `decides` is set, the benchmark's verdict, times and kernels come from it."""
 
     title: str
     verdict: Verdict
@@ -61,7 +61,8 @@ class KindPair(Struct):
 class Pair(Struct):
     """One benchmark on both sides. `ratio` is NEW's time over BASE's; the kernels' `delta_ns` add up to the change.
 
-    `threshold` is the least change that would have counted, as a share. `p_value` is that of the rounds.
+    `threshold` is the smallest change that would have counted: 0.02 is 2%. `p_value` is the result of the Mann-Whitney
+    test on the times of the rounds.
     """
 
     name: str
@@ -82,7 +83,7 @@ class Pair(Struct):
 class Comparison(Struct):
     """The result of `tracepipe compare BASE... NEW`.
 
-    `threshold` is the least change that counts for any benchmark without a threshold of its own: 0.02 is 2%.
+    `threshold` is the smallest change that counts for any benchmark without a threshold of its own: 0.02 is 2%.
     """
 
     schema_version: Literal[1]
@@ -104,7 +105,10 @@ class Comparison(Struct):
 
     @property
     def severity(self) -> Severity | None:
-        """An error if NEW is slower, has an error or could not be compared at all. Any other gap is a warning."""
+        """An error if NEW is slower, has an error or could not be compared at all.
+
+        It is a warning if a verdict is inconclusive, or if NEW has a warning or lacks a benchmark.
+        """
         signs = {pair.verdict for pair in self.comparisons} | {finding.severity for finding in self.new_findings}
         if signs & {"slower", "error"} or self.compared_nothing:
             return "error"
@@ -116,7 +120,7 @@ class Comparison(Struct):
 
 
 class Cell(Struct):
-    """One variant. `ratio` and `verdict` hold it against the baseline's cell, if this row has one."""
+    """One variant. `ratio` and `verdict` compare it with the baseline's cell, if this row has one."""
 
     benchmark: str
     time_ns: int | None
@@ -126,7 +130,7 @@ class Cell(Struct):
 
 
 class VariantRow(Struct):
-    """The benchmarks that differ in the one parameter only, by its value."""
+    """The benchmarks that differ only in the chosen parameter. `cells` is keyed by that parameter's value."""
 
     name: str
     rank: int | None
@@ -145,5 +149,5 @@ class Variants(Struct):
 
     @property
     def severity(self) -> Severity | None:
-        """That of the worst finding: a difference between variants is never a fault."""
+        """The severity of the worst finding. A difference between variants is never a fault."""
         return self.findings[0].severity if self.findings else None

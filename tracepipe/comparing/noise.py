@@ -1,6 +1,6 @@
-"""How far apart two sets of runs must be before the difference is more than the noise between runs.
+"""Works out how large a difference between two sets of runs must be to be more than noise.
 
-The rounds of one process agree far better than processes do, so rounds say nothing about this noise.
+The rounds of one process agree far better than separate processes do, so rounds say nothing about this noise.
 """
 
 import math
@@ -12,7 +12,7 @@ from tracepipe.comparing.launches import RunSummary, launch_alike
 from tracepipe.comparing.mann_whitney import p_different
 
 SMALL_CHANGE = 0.02
-"""The least change that counts."""
+"""The smallest change that ever counts."""
 LARGE_CHANGE = 0.10
 """Processes that ran the same code on H100s differed by up to 6%, so a change beyond this needs no second run."""
 _SIGMAS = LARGE_CHANGE / SMALL_CHANGE
@@ -22,7 +22,7 @@ _COPY_NOISE_OF_ONE_RUN = 1.0
 _COPY_NOISE_OF_SEVERAL_RUNS = 0.25
 """Two machines of one model differed by 21%, and all runs of a side may be from one machine."""
 _RUNS_SIGNIFICANCE = 0.01
-"""Takes five runs a side, or more on one of them."""
+"""Reaching this p-value takes five runs on each side, or fewer on one side and more on the other."""
 FEWEST_RUNS = 3
 """From this many runs on, a side's own range says something about the noise."""
 
@@ -30,9 +30,10 @@ Basis = Literal["threshold", "launches", "runs", "one_run"]
 
 
 class Margin(NamedTuple):
-    """`least` is the smallest change that counts, as a share, and `basis` says where it comes from.
+    """How large a change must be to count.
 
-    `copies_ns` is the part of the change that copies to and from the host may owe to the machine.
+    `least` is the smallest such change, as a fraction, and `basis` says where that number comes from. `copies_ns` is
+    the part of the change that may only be due to another machine's speed at copying to and from the host.
     """
 
     least: float
@@ -40,13 +41,13 @@ class Margin(NamedTuple):
     copies_ns: float = 0
 
     def is_passed_by(self, before: float, after: float) -> bool:
-        """Whether the time changed by the margin, with and without the copies."""
+        """Whether the time changed by at least the margin, both with and without the change in the copies."""
         change, own = after / before - 1, (after - self.copies_ns) / before - 1
         return change * own > 0 and round(min(abs(change), abs(own)), 12) >= self.least
 
 
 def margin_between(base: Sequence[RunSummary], new: Sequence[RunSummary]) -> Margin:
-    """The margin that applies if the user gave no threshold."""
+    """Returns the margin that applies if the user gave no threshold."""
     copies_ns = machine_part_of_copies(base, new)
     if launch_alike(base) and not any(launch_alike([*base, each]) for each in new):
         return Margin(SMALL_CHANGE, "launches", copies_ns)
@@ -63,7 +64,10 @@ def margin_between(base: Sequence[RunSummary], new: Sequence[RunSummary]) -> Mar
 
 
 def noise_margin(*sides: Sequence[int]) -> float:
-    """It does not shrink as the error of a mean would, because the runs of one side often share their machine."""
+    """Returns the smallest change that exceeds the scatter of these runs, as a fraction.
+
+    Unlike the error of a mean, it does not keep shrinking with more runs, because a side's runs often share a machine.
+    """
     squares = []
     for times in sides:
         middle = median(times) or 1
@@ -72,20 +76,26 @@ def noise_margin(*sides: Sequence[int]) -> float:
 
 
 def margin_for(squared_deviations: Sequence[float], degrees_of_freedom: int) -> float:
-    """What is assumed of the noise weighs as much as one run."""
+    """Returns the margin for these deviations. The assumed noise, SMALL_CHANGE, counts as one more measurement."""
     sigma = math.sqrt((SMALL_CHANGE**2 + sum(squared_deviations)) / (1 + degrees_of_freedom))
     return max(SMALL_CHANGE, _SIGMAS * sigma)
 
 
 def usual(times: Sequence[int]) -> list[int]:
-    """All but the tenth that is furthest out, so that a bad night does not blind the gate. It takes four to tell."""
+    """Returns the times without the tenth that is furthest from the median, if there are at least four.
+
+    Otherwise one disturbed run would widen the margin so much that real changes go unnoticed.
+    """
     middle = median(times)
     outliers = math.ceil(len(times) / 10) if len(times) > FEWEST_RUNS else 0
     return sorted(times, key=lambda time: abs(time - middle))[: len(times) - outliers]
 
 
 def machine_part_of_copies(base: Sequence[RunSummary], new: Sequence[RunSummary]) -> float:
-    """More or fewer copies are the code's doing, and so is a change beyond what machines differ by."""
+    """Returns the change in the time of host copies that a different machine could explain, in nanoseconds.
+
+    The code is responsible if the number of copies changed, and for any change beyond what machines differ by.
+    """
     if base[-1].copies != new[-1].copies:
         return 0
     before, after = (median(each.copies_ns for each in side) for side in (base, new))
@@ -94,7 +104,7 @@ def machine_part_of_copies(base: Sequence[RunSummary], new: Sequence[RunSummary]
 
 
 def start_of_last_level(runs: Sequence[RunSummary]) -> int:
-    """The first of the runs since the benchmark last changed. Runs from before that would pass for noise."""
+    """Returns the index of the first run since the time last changed. Earlier runs would be mistaken for noise."""
     times = [each.time_ns for each in runs]
     splits = sorted(range(1, len(runs)), key=lambda split: _scatter(times[:split]) + _scatter(times[split:]))
     if not splits or not _is_a_step(runs[: splits[0]], runs[splits[0] :]):
@@ -108,7 +118,10 @@ def _scatter(times: Sequence[int]) -> float:
 
 
 def _is_a_step(earlier: Sequence[RunSummary], later: Sequence[RunSummary]) -> bool:
-    """With the same launches, it takes three runs that agree, or two if the change is large."""
+    """Whether the time really changed between the earlier and the later runs.
+
+    If the launches are the same, that takes three later runs, or two if the change is large.
+    """
     margin = margin_between(earlier[-1:], later)
     before, after = (median(each.time_ns for each in side) for side in (earlier, later))
     if not before:

@@ -1,4 +1,4 @@
-"""Compares one benchmark on both sides: in one metric, and like kinds of work against each other."""
+"""Compares one benchmark between BASE and NEW, in the same metric and for each kind of work separately."""
 
 from collections.abc import Sequence
 
@@ -24,14 +24,14 @@ _ONLY_THE_SUM = (
 
 
 def compare_benchmarks(base: Sequence[Benchmark], new: Sequence[Benchmark], threshold: float | None) -> Pair:
-    """Each side has the benchmark's runs, oldest first. `threshold` is the user's, as a share."""
+    """Compares the benchmark's runs on each side, given oldest first. `threshold` is the user's, as a fraction."""
     if len({each.metric for each in (*base, *new)}) > 1:
         base, new = ([retimed(each, "sum") for each in side] for side in (base, new))
     before, after = samples(base, new)
     pair = _as_a_whole(before, after, threshold)
     if any(has_kinds(each.typical) for each in (before, after)):
         pair = _by_kind(before, after, pair, threshold)
-    if reason := _unlike_cuts(before.typical, after.typical):
+    if reason := _why_split_differently(before.typical, after.typical):
         pair.verdict, pair.reason = "inconclusive", reason
     return pair
 
@@ -69,7 +69,7 @@ def _as_a_whole(before: Sample, after: Sample, threshold: float | None) -> Pair:
 
 
 def _by_kind(before: Sample, after: Sample, whole: Pair, threshold: float | None) -> Pair:
-    """The kind with the most urgent verdict speaks for the benchmark."""
+    """Compares each kind of work. The benchmark gets the verdict that comes first in `_URGENCY`."""
     base, new = before.typical, after.typical
     partners = like_kinds(base, new)
     if not partners and base.kinds and new.kinds:
@@ -79,8 +79,8 @@ def _by_kind(before: Sample, after: Sample, whole: Pair, threshold: float | None
         _as_a_whole(*samples(old_runs[each.base.rounds[0].number], new_runs[each.new.rounds[0].number]), threshold)
         for each in partners
     ]
-    judged = [pair for each, pair in zip(partners, pairs, strict=True) if _speaks(each, pair, threshold)]
-    # Work that NEW added to some of its steps is a kind of its own, and no change of the mix.
+    judged = [pair for each, pair in zip(partners, pairs, strict=True) if _can_decide(each, pair, threshold)]
+    # Work that NEW added to some of its steps shows up as a new kind, and must not be excused as a different mix.
     has_added_work = any(not kind.is_phase for kind in new.kinds) and len(new.kinds) > len(partners)
     if not judged or (has_added_work and whole.verdict == "slower"):
         return whole
@@ -99,17 +99,17 @@ def _by_kind(before: Sample, after: Sample, whole: Pair, threshold: float | None
     return result
 
 
-def _speaks(kinds: LikeKinds, pair: Pair, threshold: float | None) -> bool:
-    """A kind with too few rounds to test counts only if it is slower in all of them."""
+def _can_decide(kinds: LikeKinds, pair: Pair, threshold: float | None) -> bool:
+    """Whether a kind may decide the verdict. One with too few rounds to test may do so only if it is slower."""
     before, after = kinds.base.round_times(), kinds.new.round_times()
     is_slower = pair.verdict == "slower" or min(after) > max(before) * (1 + (threshold or SMALL_CHANGE))
     return min(len(before), len(after)) >= FEWEST_ROUNDS or is_slower
 
 
-def _unlike_cuts(base: Benchmark, new: Benchmark) -> str | None:
-    """Why the times cannot be compared, if one side counts a fill that the other set apart as its flush.
+def _why_split_differently(base: Benchmark, new: Benchmark) -> str | None:
+    """Returns why the times cannot be compared, or None if they can.
 
-    Nor can they if only one side timed its graphs as spans.
+    One side may have timed its graphs as spans, or may count a fill that the other left out as its L2 flush.
     """
     if len({any(each.name.startswith(WHOLE_REPLAY) for each in side.kernels) for side in (base, new)}) > 1:
         return "only one side recorded the nodes of its graphs; record both with --cuda-graph-trace=node"

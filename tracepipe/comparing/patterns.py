@@ -1,4 +1,4 @@
-"""Names the reasons for a difference that users meet again and again."""
+"""Recognises common reasons for a difference, such as a fallback to eager mode."""
 
 import re
 from collections.abc import Iterator

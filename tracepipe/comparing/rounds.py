@@ -1,4 +1,4 @@
-"""Whether the rounds of two runs differ by more than each run's rounds do among themselves."""
+"""Tests whether the rounds of two runs differ by more than the rounds within each run do."""
 
 from collections.abc import Sequence
 
@@ -8,21 +8,22 @@ from tracepipe.model import median
 
 SIGNIFICANCE = 0.05
 FEWEST_ROUNDS = 4
-"""With three a side, no outcome of the test is significant."""
+"""With three rounds on each side, no outcome of the test is significant."""
 _RANGES_APART = 3
-"""Too few rounds to test are clearly apart if the gap between the runs is this many times as wide as either run."""
+"""Two runs are clearly apart, however few their rounds, if the gap between them is this many times either's range."""
 TWOFOLD = 2
 
 
 def p_value_of(base: Sequence[int], new: Sequence[int]) -> float | None:
-    """None if there are too few rounds to test."""
+    """Returns the Mann-Whitney p-value of the rounds' times, or None if there are too few rounds to test."""
     return p_different(base, new) if min(len(base), len(new)) >= FEWEST_ROUNDS else None
 
 
 def are_far_apart(base: Sequence[int], new: Sequence[int]) -> bool:
     """Whether the difference is so far beyond the noise that it counts at any number of rounds.
 
-    A cold round is slow, and never fast. So if both the median and the fastest round doubled, the rest may scatter.
+    A cold cache only ever makes a round slower. So it is enough if both the median and the fastest round doubled,
+    however much the other rounds scatter.
     """
     fast, slow = sorted((base, new), key=lambda times: median(times) or 0)
     if min(slow) >= TWOFOLD * min(fast) and (median(slow) or 0) >= TWOFOLD * (median(fast) or 0):
@@ -32,6 +33,6 @@ def are_far_apart(base: Sequence[int], new: Sequence[int]) -> bool:
 
 
 def rule_out(base: Sequence[int], new: Sequence[int], change: float) -> bool:
-    """Whether a change of this share would have shown, either way."""
+    """Whether the rounds are steady enough to rule out a change of this fraction, in either direction."""
     floor, ceiling = ([time * (1 + sign * change) for time in base] for sign in (-1, 1))
     return max(p_less(floor, new), p_less(new, ceiling)) < SIGNIFICANCE

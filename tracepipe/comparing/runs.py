@@ -15,7 +15,7 @@ from tracepipe.reruns import last_runs
 
 
 def compare_runs(base: Sequence[Report], new: Sequence[Report], thresholds: Thresholds, metric: Metric) -> Comparison:
-    """Each side's runs are in the order in which they were recorded."""
+    """Compares all benchmarks of the two sides. Each side's runs must be in the order in which they were recorded."""
     (base, base_notes), (new, new_notes) = _without_earlier_runs("BASE", base), _without_earlier_runs("NEW", new)
     identities = list(common_identities([[(each.name, each.rank) for each in run.benchmarks] for run in (*base, *new)]))
     before, after = _by_identity(base, identities[: len(base)]), _by_identity(new, identities[len(base) :])
@@ -58,5 +58,5 @@ def _by_identity(runs: Sequence[Report], identities: Iterable[Sequence[Identity]
 
 
 def _findings(runs: Sequence[Report]) -> list[Finding]:
-    """What several runs found alike is given once."""
+    """Returns the findings of all runs, listing only once a finding that several runs have."""
     return list({(each.benchmark, each.rank, each.message): each for run in runs for each in run.finding_list}.values())

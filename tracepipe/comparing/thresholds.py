@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from tracepipe.errors import TracepipeError
 
 Threshold = float | Mapping[str, float] | None
-"""In percent. A mapping goes from a pattern of benchmark names to a threshold, and its key "" stands for all others."""
+"""A percentage, or a mapping from patterns of benchmark names to percentages, where the key "" covers all others."""
 
 
 def as_share(percent: float) -> float:
@@ -23,7 +23,7 @@ class Thresholds:
         self.general = self._by_pattern.pop("", None)
 
     def of(self, name: str) -> float | None:
-        """The share for this benchmark. Of the patterns that match, the last one counts."""
+        """Returns this benchmark's threshold as a fraction. If several patterns match, the last one is used."""
         shares = [share for pattern, share in self._by_pattern.items() if _matches(pattern, name)]
         return shares[-1] if shares else self.general
 
@@ -33,7 +33,7 @@ class Thresholds:
 
 
 def _matches(pattern: str, name: str) -> bool:
-    """A part of the name matches as it stands, as pytest's brackets would keep it from matching as a regex."""
+    """Matches as plain text or as a regex. The brackets in a pytest name would keep it from matching as a regex."""
     try:
         return pattern in name or bool(re.search(pattern, name))
     except re.error:

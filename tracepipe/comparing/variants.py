@@ -1,4 +1,4 @@
-"""One run's benchmarks side by side, by the values of one parameter."""
+"""Sets one run's benchmarks side by side, by the values of one parameter."""
 
 import re
 
@@ -24,7 +24,7 @@ def tabulate_variants(report: Report, by: str, baseline: str | None, threshold: 
         known.update(parameters)
         if (value := parameters.get(by, name["test"] if by == TEST else None)) is not None:
             row = groups.setdefault((_row_name(name, parameters, by), benchmark.rank), {})
-            # The parameters that are known may not tell two benchmarks apart.
+            # If two benchmarks have the same known parameters, the second gets a row of its own.
             if row.setdefault(value, benchmark) is not benchmark:
                 groups[benchmark.name, benchmark.rank] = {value: benchmark}
     values = sorted({value for row in groups.values() for value in row}, key=natural_order)
@@ -40,7 +40,7 @@ def tabulate_variants(report: Report, by: str, baseline: str | None, threshold: 
 
 
 def _parameters(benchmark: Benchmark) -> tuple[dict[str, str], dict[str, str]]:
-    """The parts of its name, and its parameters: from `name[key=value]`, a manifest or pytest-benchmark."""
+    """Returns the parts of the name, and the parameters from `name[key=value]`, a manifest or pytest-benchmark."""
     match = _NAME.fullmatch(benchmark.name)
     name = match.groupdict("") if match else {"place": "", "test": benchmark.name, "id": "", "suffix": ""}
     spelled = {key: value.strip("'\"") for key, value in _ASSIGNMENT.findall(name["id"])}

@@ -1,4 +1,4 @@
-"""Whether a benchmark's time changed from the runs of BASE to those of NEW."""
+"""Decides whether a benchmark's time changed from the runs of BASE to those of NEW."""
 
 import math
 from collections.abc import Sequence
@@ -29,7 +29,7 @@ class Sample(NamedTuple):
 
 
 class Judgement(NamedTuple):
-    """`threshold` is the least change that would count."""
+    """A verdict with its reason. `threshold` is the smallest change that would have counted."""
 
     verdict: Verdict
     reason: str
@@ -39,7 +39,7 @@ class Judgement(NamedTuple):
 
 
 def samples(base: Sequence[Benchmark], new: Sequence[Benchmark]) -> tuple[Sample, Sample]:
-    """Of two runs in the middle, the one that is nearer to the other side is the typical one."""
+    """Picks the runs that count on each side. Of two median runs, the one nearer to the other side is typical."""
     base, new = _most_trusted(base), _most_trusted(new)
     if len(base) > 1:
         base = base[start_of_last_level(list(map(summarize, base))) :]
@@ -48,12 +48,12 @@ def samples(base: Sequence[Benchmark], new: Sequence[Benchmark]) -> tuple[Sample
 
 
 def judge(base: Sample, new: Sample, threshold: float | None) -> Judgement:
-    """`threshold` is the user's, as a share. Without one, what is known of the noise decides."""
+    """Returns the verdict. `threshold` is the user's, as a fraction. Without one, the noise between runs decides."""
     sides = {"BASE": base.typical, "NEW": new.typical}
     if untimed := [side for side, each in sides.items() if each.time_ns is None]:
         return Judgement("inconclusive", f"{' and '.join(untimed)} had no complete round")
     if not base.typical.time_ns:
-        return Judgement("inconclusive", "BASE takes no time")
+        return Judgement("inconclusive", "the time of BASE is zero")
     if threshold is None:
         margin = margin_between(*(list(map(summarize, side.runs)) for side in (base, new)))
     else:
@@ -64,7 +64,7 @@ def judge(base: Sample, new: Sample, threshold: float | None) -> Judgement:
         doubted = " and ".join(side for side, each in sides.items() if each.doubt)
         verdict, reason = (
             "inconclusive",
-            f"the time of {doubted} is in doubt, and the verdict depends on which reading is right",
+            f"the time of {doubted} is in doubt, and the verdict depends on its true value",
         )
     return Judgement(verdict, reason, _time(new.typical) / _time(base.typical), p_value, margin.least)
 
@@ -79,7 +79,7 @@ def _verdict(base: Sample, new: Sample, margin: Margin, p_value: float | None) -
     if round(abs(after / before - 1), 12) < _least_to_mention(margin):
         unnoticed = margin.least if margin.basis == "threshold" else LARGE_CHANGE
         if p_value is None and not are_runs_enough:
-            return "inconclusive", f"it takes {FEWEST_ROUNDS} complete rounds a side to rule out a change"
+            return "inconclusive", f"it takes {FEWEST_ROUNDS} complete rounds on each side to rule out a change"
         if are_runs_enough or rule_out(old_rounds, new_rounds, unnoticed):
             return "same", f"the change is under {_least_to_mention(margin) * 100:g}%"
         return "inconclusive", f"the rounds vary enough to hide a change of {unnoticed * 100:g}%; record more rounds"
@@ -88,15 +88,15 @@ def _verdict(base: Sample, new: Sample, margin: Margin, p_value: float | None) -
     is_significant = p_value is not None and p_value < SIGNIFICANCE
     if not (is_significant or are_runs_enough or are_far_apart(old_rounds, new_rounds)):
         if p_value is None:
-            return "inconclusive", f"a change of {change} needs {FEWEST_ROUNDS} complete rounds a side to count"
+            return "inconclusive", f"a change of {change} needs {FEWEST_ROUNDS} complete rounds on each side to count"
         return "inconclusive", f"the rounds vary too much to confirm a change of {change}; record more rounds"
     if margin.basis != "threshold" and abs(after / (_time(base.runs[-1]) or 1) - 1) < SMALL_CHANGE:
         return "inconclusive", "the change is already in the latest run of BASE; more runs would settle it"
     grounds = {
         "threshold": f"and the threshold is {margin.least * 100:g}%",
-        "launches": "and so did the kernels, their counts or their grids",
+        "launches": "and the kernels, their counts or their grids changed too",
         "runs": f"beyond the noise among {counted(len(base.runs) + len(new.runs), 'run')}",
-        "one_run": "more than runs of the same code differ by",
+        "one_run": "which is more than the noise between two runs of the same code",
     }
     return "slower" if after > before else "faster", f"the time changed by {change}, {grounds[margin.basis]}"
 
@@ -112,7 +112,8 @@ def _within_the_margin(base: Sample, new: Sample, margin: Margin) -> tuple[Verdi
             "give a --threshold to judge it"
         )
     return "inconclusive", (
-        f"runs of the same code can differ by {change} (it takes {percent(margin.least)}); more runs would settle it"
+        f"runs of the same code can differ by {change}, so only a change of {percent(margin.least)} counts; "
+        "more runs would settle it"
     )
 
 
@@ -137,7 +138,7 @@ def _time_range(benchmark: Benchmark) -> tuple[float, float]:
 
 
 def _most_trusted(runs: Sequence[Benchmark]) -> Sequence[Benchmark]:
-    """The runs whose time is certain. Failing that, those that have a time, and failing that, the last."""
+    """Returns the runs whose time is certain, or else those that have any time, or else the last run."""
     timed = [each for each in runs if each.time_ns is not None]
     return [each for each in timed if each.doubt is None] or timed or runs[-1:]
 

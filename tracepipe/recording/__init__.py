@@ -1,1 +1,1 @@
-"""Writes a trace for each round of a benchmark. The only package that imports torch."""
+"""Writes a trace for each round of a benchmark. This is the only package that imports torch."""

@@ -1,4 +1,4 @@
-"""`tracepipe.record`."""
+"""`tracepipe.record`, which profiles the calls of a function."""
 
 import os
 from collections.abc import Callable, Mapping
@@ -95,7 +95,7 @@ def _warm_up(fn: Callable[[], object], folder: BenchmarkFolder, is_timed: bool) 
 
 
 def _record_round(fn: Callable[[], object], folder: BenchmarkFolder) -> int:
-    """Gives how long the call took on the host's clock, in nanoseconds."""
+    """Profiles one call, saves it as a round, and returns how long it took on the host's clock, in nanoseconds."""
     profiler = start_profiler()
     try:
         with closing(RoundDraft(folder, with_output=False)) as draft:
@@ -115,9 +115,9 @@ def _record_round(fn: Callable[[], object], folder: BenchmarkFolder) -> int:
 
 def _check_arguments(fn: object, setup: object, name: object, rounds: object, warmup: object) -> None:
     if not callable(fn) or not (setup is None or callable(setup)):
-        raise TracepipeError("fn and setup must be functions of no arguments, such as `lambda: model(x)`")
+        raise TracepipeError("fn and setup must be functions that take no arguments, such as `lambda: model(x)`")
     if name is not None and not (isinstance(name, str) and name.strip()):
-        raise TracepipeError(f"name must be some text, not {name!r}")
+        raise TracepipeError(f"name must be a non-empty string, not {name!r}")
     for label, value, least in (("rounds", rounds, 1), ("warmup", warmup, 0)):
         if not isinstance(value, int) or value < least:
             raise TracepipeError(f"{label} must be a whole number, {least} or more, not {value!r}")

@@ -12,7 +12,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         "--tracepipe-rounds",
         type=int,
         metavar="N",
-        help="Record at most N rounds of a test. Default: all of a pedantic test's, and 20 of any other's.",
+        help="Record at most N rounds of a test. Default: all rounds of benchmark.pedantic, and otherwise 20.",
     )
     group.addoption(
         "--tracepipe-timeout",
@@ -24,7 +24,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         "--tracepipe-lead-in",
         type=int,
         metavar="N",
-        help="Launch N tiny kernels before each profiler session, or 0 for none. Default: as many as it would lose.",
+        help="Launch N tiny kernels before each profiler session, for the profiler to lose in place of yours. "
+        "0 turns this off. Default: 64 more than it is measured to lose.",
     )
     group.addoption("--tracepipe-flush-l2", action="store_true", help="Empty the L2 cache before each recorded round.")
 

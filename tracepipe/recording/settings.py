@@ -1,4 +1,4 @@
-"""What a user can ask of any way of recording. This file imports no torch, so commands can check it at once."""
+"""The settings that all ways of recording share. This file does not import torch, so they can be checked quickly."""
 
 import sys
 import threading
@@ -9,7 +9,7 @@ from tracepipe.errors import TracepipeError
 
 
 class Settings(Struct, frozen=True):
-    """`timeout` is in seconds, for each phase. `lead_in` is a number of launches, or None to size it by probing."""
+    """How to record. `timeout` is in seconds for each phase. `lead_in` counts launches, or is None to be measured."""
 
     timeout: float | None = None
     lead_in: int | None = None
@@ -27,5 +27,5 @@ def check_lead_in(size: object) -> None:
 
 
 def warn(message: str) -> None:
-    """Not through `warnings`, which the user's program may have turned into exceptions."""
+    """Prints a warning. It avoids `warnings`, which the user's program may have turned into exceptions."""
     print(f"tracepipe: {message}", file=sys.stderr)

@@ -1,1 +1,1 @@
-"""Many runs -> when each benchmark's time changed, and why."""
+"""Follows benchmarks over many runs, to find when each benchmark's time changed, and why."""

@@ -6,17 +6,17 @@ from numpy.typing import NDArray
 from tracepipe.comparing.noise import SMALL_CHANGE
 
 _FARTHEST_SIGMAS = 3
-"""A run that is further from its level costs no more than this, so that an outlier cannot pay for a change."""
+"""A run's cost is capped at this distance from its level, so that one outlier cannot justify a change."""
 _COST_OF_A_CHANGE = 12
-"""In squared sigmas. A level that comes and goes needs three runs to pay for both changes."""
+"""This is in squared sigmas. A temporary level takes two changes, so it must last three runs to be worth their cost."""
 _LEAST_SIGMA = SMALL_CHANGE / 5
-"""Nothing is gained by seeing smaller steps than those that count."""
+"""The noise is assumed to be at least this, as there is no use in proposing steps that are too small to count."""
 _SIGMA_OF_MEDIAN_STEP = 1.048
-"""For normal noise, the standard deviation over the median size of the step from one run to the next."""
+"""For normal noise, the standard deviation divided by the median size of the step from one run to the next."""
 
 
 def propose_changes(times: list[int]) -> list[int]:
-    """The first run of each new level, in the division that costs least."""
+    """Divides the times into levels at the least cost, and returns the index at which each new level starts."""
     if len(times) < 2:
         return []
     logs = np.log(times)
@@ -27,7 +27,7 @@ def propose_changes(times: list[int]) -> list[int]:
 
 
 def _cheapest_division(costs: NDArray[np.float64]) -> list[int]:
-    """Viterbi's algorithm, over a table of what each run costs at each level."""
+    """Returns the start of each new level, by Viterbi's algorithm on a table of what each run costs at each level."""
     totals = costs.copy()
     for run in range(1, len(costs)):
         totals[run] += np.minimum(totals[run - 1], totals[run - 1].min() + _COST_OF_A_CHANGE)

@@ -1,4 +1,4 @@
-"""From saved runs to a history."""
+"""Builds a history from saved runs."""
 
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
@@ -20,7 +20,7 @@ from tracepipe.tracking.table import Followed, as_frame, follow
 
 _MOST_KERNELS = 10
 _BYTES_PER_WORKER = 30 << 20
-"""Reading less takes no longer than starting a process."""
+"""A worker must have this much to read, or starting its process takes longer than it saves."""
 
 
 class _ReadRun(Struct):
@@ -39,7 +39,7 @@ def build_history(
 
 def _history(saved: Sequence[SavedRun], options: Options, recent: int, workers: Workers, progress: Progress) -> History:
     runs, skipped = _read(saved, options, workers, progress)
-    # What one run ignored, all must ignore, or that would look like a change.
+    # Kernels that one run ignored must be ignored in all runs, or the difference would look like a change.
     patterns = tuple(dict.fromkeys([*options.ignore, *(pattern for each in runs for pattern in each.ignore)]))
     if any(not set(patterns) <= {*each.ignore, *options.ignore} for each in runs):
         options = structs.replace(options, ignore=patterns)
@@ -83,7 +83,7 @@ def _read(
 
 
 def _explain(followed: list[Followed], saved: Sequence[SavedRun], options: Options, workers: Workers) -> None:
-    """Reads again the runs on either side of a change. A benchmark is dropped as soon as it has served."""
+    """Explains each change, by reading the runs on either side again. Benchmarks are freed as soon as they are used."""
     wanted: dict[int, list[tuple[Key, Step]]] = defaultdict(list)
     for position, key, step in _compared_runs(followed):
         wanted[position].append((key, step))

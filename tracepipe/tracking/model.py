@@ -1,6 +1,6 @@
 """The result of `tracepipe history`, as plain typed data. Times are integer nanoseconds.
 
-A run is known by its position in the history, from 0.
+A run is identified by its position in the history, counting from 0.
 """
 
 from datetime import datetime
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 class Run(Struct):
-    """`name` is the end of its path, and `label` what `analyze --label` called it."""
+    """One run of the history. `name` is the end of its path, and `label` is what `analyze --label` called it."""
 
     name: str
     label: str | None
@@ -47,7 +47,7 @@ class Step(Struct):
 
 
 class Loss(Struct):
-    """A stretch of the history in which a benchmark lost kernels. `runs` counts those that did."""
+    """A stretch of the history in which a benchmark lost kernels. `runs` counts the runs with a loss."""
 
     first_run: int
     last_run: int
@@ -77,7 +77,7 @@ class Series(Struct):
         return not self.kind and self.statuses[-1] is None and any(self.statuses[-2:])
 
     def slowdown_since(self, run: int) -> Step | None:
-        """The first slowdown from that run on which the last run still shows."""
+        """Returns the first slowdown at or after `run` that still lasts in the last run."""
         if not self.changes or self.statuses[-1] is None:
             return None
         now = min(each.after_ns for each in (self.changes[-1], self.unconfirmed) if each)
@@ -101,7 +101,7 @@ class History(Struct, kw_only=True):
 
     @property
     def severity(self) -> Severity | None:
-        """An error for a recent slowdown that lasts; a warning if there may be one that does not show yet."""
+        """An error if a recent slowdown still lasts, and a warning if one may be unconfirmed or hidden."""
         if any(each.slowdown_since(self.first_recent_run) for each in self.series):
             return "error"
         is_slower = any(each.unconfirmed and each.unconfirmed.ratio > 1 for each in self.series)

@@ -1,4 +1,4 @@
-"""What a history keeps of one run. Reports are large, so each is read alone, in a worker, and then dropped."""
+"""Extracts what a history needs from one run. Reports are large, so a worker reads one at a time and then frees it."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -22,7 +22,7 @@ _NO_TIME = RunSummary(0, 0, 0, 0, 0)
 
 
 class Key(NamedTuple):
-    """A series, by the name that one run has for it."""
+    """Identifies a series, using the name that the benchmark has in one particular run."""
 
     name: str
     rank: int | None
@@ -30,7 +30,7 @@ class Key(NamedTuple):
 
 
 class SavedRun(Struct, frozen=True):
-    """If it `is_a_guess`, it is a subfolder of the one path that was given, and may be a benchmark and not a run."""
+    """A run's saved report. `is_a_guess` marks a subfolder of the only path given, which may be just a benchmark."""
 
     name: str
     source: Source
@@ -38,7 +38,7 @@ class SavedRun(Struct, frozen=True):
 
 
 class Points(Struct):
-    """A row for each series: its key, status, doubt, lost kernel and the fields of its RunSummary.
+    """One run, with a row for each series: its key, status, doubt, lost kernel and the fields of its RunSummary.
 
     The lost kernel is "" if it has no name, and None if none was lost.
     """
@@ -75,7 +75,11 @@ def _report(saved: SavedRun, options: Options) -> Report:
 
 
 def _tracked(report: Report) -> Iterator[tuple[Key, Benchmark]]:
-    """Of several kinds of work, the two with the fewest and the most launches, which no change of the mix alters."""
+    """Yields each series of a report.
+
+    Of several kinds of work, it yields those with the fewest and the most launches, whose times do not depend on how
+    often each kind ran.
+    """
     for benchmark in report.benchmarks:
         if not has_kinds(benchmark):
             yield Key(benchmark.name, benchmark.rank, ""), benchmark

@@ -1,4 +1,4 @@
-"""Finds the runs of a history under the paths that a user gave, and has each as a saved report."""
+"""Finds the runs of a history under the paths that a user gave, and provides each as a saved report."""
 
 import os
 import posixpath
@@ -20,7 +20,7 @@ from tracepipe.tracking.points import SavedRun
 
 
 class RunFinder:
-    """Runs that are still traces are analysed, and their reports kept in the scratch folder and not in memory."""
+    """Finds runs. It analyses those that are traces, and writes their reports to the scratch folder to save memory."""
 
     def __init__(self, analyze: Callable[[str], Report], scratch: Scratch) -> None:
         self._analyze, self._scratch = analyze, scratch
@@ -38,13 +38,13 @@ class RunFinder:
                 yield from self._whole(each, names[each])
 
     def _whole(self, path: str, name: str) -> list[SavedRun]:
-        """The saved reports in a folder or archive, or else its traces as one run."""
+        """Returns the saved reports in a folder or archive, or else analyses its traces as one run."""
         reports = saved_reports(discover([path], self._scratch).sources)
         runs = [SavedRun(_run_name(f"{name}/{each.path}" if reports[1:] else name), each) for each in reports]
         return runs or [self._kept(name, self._analyze(path))]
 
     def _each_child(self, path: str, name: str) -> list[SavedRun]:
-        """A lone path holds all runs: as saved reports, or as a folder or an archive for each."""
+        """Returns the runs under the only path given. Each is a saved report, a subfolder or an archive."""
         children: dict[str, list[Source]] = defaultdict(list)
         for source in discover([path], self._scratch).sources:
             children[source.path.partition("/")[0]].append(source)

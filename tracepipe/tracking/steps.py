@@ -1,4 +1,4 @@
-"""Decides which changes of a series are real. Runs are known by their place among the trusted ones."""
+"""Decides which changes of a series are real. Indexes here count only the runs whose time is trusted."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -24,20 +24,20 @@ from tracepipe.tracking.change_points import propose_changes
 from tracepipe.tracking.model import Step
 
 _FALSE_ALARMS = 0.002
-"""The rank test's level for a whole series. It is shared among all the places that a change could have had."""
-_RUNS_TO_SEE_A_HABIT = 10
+"""The Mann-Whitney test's significance level for a whole series. It is divided by the number of runs."""
+_RUNS_TO_JUDGE_STABILITY = 10
 
 
 def find_steps(runs: Sequence[RunSummary]) -> tuple[list[Step], Step | None]:
-    """The changes, and the last run if it stands out and no other has confirmed it yet."""
+    """Returns the confirmed changes, and an unconfirmed one if only the last run stands out."""
     times, relaunched = [each.time_ns for each in runs], _changes_of_launches(runs)
-    # Too few runs to pay for a level may lie at either end, and a steady creep has no level at all.
+    # `propose_changes` misses a short level at either end, and a slow drift, so places near the ends are tried too.
     near_the_ends = {1, 2, *(len(runs) - 2**power for power in range(len(runs).bit_length()))}
     edges = sorted({0, len(runs), *propose_changes(times), *relaunched, *near_the_ends} & set(range(len(runs) + 1)))
 
     @cache
     def weakness(start: int, edge: int, stop: int) -> float:
-        """0 for a real change. The others get a number that grows as the change shrinks."""
+        """Returns 0 for a real change, and otherwise a number that grows as the change shrinks."""
         if _is_real(runs, times, start, edge, stop) or (
             edge in relaunched and _follows_launches(runs[start:edge], runs[edge:stop])
         ):
@@ -45,7 +45,7 @@ def find_steps(runs: Sequence[RunSummary]) -> tuple[list[Step], Step | None]:
         low, high = sorted([median(times[start:edge]), median(times[edge:stop])])
         return low / high
 
-    # Dropping one edge changes the levels beside its neighbours, so they go one by one.
+    # Dropping one edge changes the levels beside its neighbours, so the weakest is dropped one at a time.
     while any(weaknesses := list(map(weakness, edges, edges[1:], edges[2:]))):
         del edges[1 + weaknesses.index(max(weaknesses))]
     steps = [_step(runs, *triple) for triple in zip(edges, edges[1:], edges[2:], strict=False)]
@@ -53,16 +53,19 @@ def find_steps(runs: Sequence[RunSummary]) -> tuple[list[Step], Step | None]:
 
 
 def _changes_of_launches(runs: Sequence[RunSummary]) -> set[int]:
-    """None, if the launches keep changing by themselves, as with an autotuner or with sizes that follow the data."""
+    """Returns the runs at which the launches changed.
+
+    The set is empty if they keep changing anyway, as with an autotuner or with sizes that depend on the data.
+    """
     edges = [place for place, pair in enumerate(pairwise(runs), 1) if not launch_alike(pair)]
     returns = Counter((runs[place].kernels, runs[place].grids) for place in ([0, *edges] if edges else ()))
     keeps_returning = max(returns.values(), default=0) > 2
-    never_settles = len(runs) >= _RUNS_TO_SEE_A_HABIT and 2 * len(edges) > len(runs)
+    never_settles = len(runs) >= _RUNS_TO_JUDGE_STABILITY and 2 * len(edges) > len(runs)
     return set() if keeps_returning or never_settles else set(edges)
 
 
 def _follows_launches(before: Sequence[RunSummary], after: Sequence[RunSummary]) -> bool:
-    """With other launches, one run is enough, unless the earlier runs had such times too."""
+    """Whether the time changed along with the launches. One run is enough, unless earlier runs had such times too."""
     old, new = [each.time_ns for each in before], median(each.time_ns for each in after)
     is_familiar = len(old) >= FEWEST_RUNS and sorted(old)[len(old) // 10] <= new <= sorted(old)[-1 - len(old) // 10]
     return not is_familiar and margin_between(before[-1:], after[:1]).is_passed_by(median(old), new)
@@ -77,7 +80,7 @@ def _is_real(runs: Sequence[RunSummary], times: list[int], start: int, edge: int
         return False
     if len(short) == 1 and not _is_enough_alone(short[0], long, is_first=edge == 1):
         return False
-    # Three quarters of the shorter level must lie beyond the noise, so that outliers cannot carry it.
+    # Three quarters of the shorter level must lie beyond the noise, so that outliers cannot fake a change.
     level = median(long)
     nearest = sorted(short, reverse=median(short) < level)[len(short) // 4]
     if (nearest - level) * (median(short) - level) <= 0:
@@ -89,7 +92,11 @@ def _is_real(runs: Sequence[RunSummary], times: list[int], start: int, edge: int
 
 
 def _is_enough_alone(time: int, others: list[int], is_first: bool) -> bool:
-    """A lone run may be a bad night, unless it is twofold off. A first run that is fast can be none."""
+    """Whether a single run at either end is enough to show a change.
+
+    It may just have been disturbed, unless it takes twice or half as long as the others. A disturbance never makes a
+    run faster, so a first run that is clearly faster counts too.
+    """
     least, most = min(usual(others)), max(usual(others))
     if len(others) == 1 and not is_first:
         return False
@@ -98,7 +105,7 @@ def _is_enough_alone(time: int, others: list[int], is_first: bool) -> bool:
 
 
 def _margin_from_run_to_run(*levels: list[int]) -> float:
-    """Within a steady creep, the distance from the median is no noise, but the step from run to run still is."""
+    """Returns a margin from the differences between neighbouring runs, which a slow drift does not inflate."""
     squares = [(later / earlier - 1) ** 2 / 2 for times in levels for earlier, later in pairwise(times)]
     return margin_for(squares, len(squares))
 
@@ -112,7 +119,7 @@ def _unconfirmed(runs: Sequence[RunSummary], start: int) -> Step | None:
 
 
 def _step(runs: Sequence[RunSummary], start: int, edge: int, stop: int) -> Step:
-    """It is explained by the two runs nearest to it that are typical of their levels."""
+    """Builds the change at `edge`. It is explained from the nearest run on each side that is typical of its level."""
     before, after = (round(median(each.time_ns for each in side)) for side in (runs[start:edge], runs[edge:stop]))
 
     def typical(places: range, level: int) -> int:

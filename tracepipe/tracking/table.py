@@ -1,4 +1,4 @@
-"""The points of all runs as one polars table, and each series of it."""
+"""Joins the rows of all runs into one polars table, and finds the changes and losses of each series in it."""
 
 from collections.abc import Iterator, Sequence
 
@@ -33,7 +33,7 @@ def as_frame(points: Points) -> pl.DataFrame:
 
 
 def follow(frames: Sequence[pl.DataFrame], may_be_lone: bool) -> Iterator[Followed]:
-    """Each frame is a run, in order. The changes are not explained yet."""
+    """Yields each series, given a frame for each run in order. The changes have no explanation yet."""
     own = [frame.select("own_name", "own_rank").rows() for frame in frames]
     table = pl.concat(
         frame.with_columns(
@@ -76,7 +76,7 @@ def _by_position(step: Step, places: list[int]) -> Step:
 
 
 def _is_vouched_for(step: Step, end: int, series: Series) -> bool:
-    """A speed-up needs a run without a fault. A run that lost some kernels may have lost others unseen."""
+    """Whether a change can be trusted. A speed-up needs a run without a fault, as a faulty one may hide more losses."""
     return step.ratio > 1 or any(each not in (None, "faulty", "doubtful") for each in series.statuses[step.run : end])
 
 

@@ -17,7 +17,7 @@ _open_logs: list[list[Launch]] = []
 def log_launch(name: str, grid: Sequence[int] | None = None) -> None:
     """Says that the kernel `name` is being launched. Does nothing outside a round, or while a graph is captured.
 
-    The name may be mangled, whole, or the bare function's. `"*"` says that unlogged kernels may run too.
+    The name may be mangled, demangled, or just the function's name. `"*"` says that unlogged kernels may run too.
     """
     # torch.compile folds the first test away, so a call in compiled code breaks no graph.
     if torch.compiler.is_compiling() or not _open_logs:
@@ -30,7 +30,7 @@ def log_launch(name: str, grid: Sequence[int] | None = None) -> None:
 
 @contextmanager
 def collect_launches() -> Iterator[list[Launch]]:
-    """The list is complete when the block ends."""
+    """Yields a list of the launches that are logged in this block. It is complete only once the block has ended."""
     launches: list[Launch] = []
     from_triton: list[Launch] = []
     _open_logs.append(launches)
@@ -45,7 +45,7 @@ def collect_launches() -> Iterator[list[Launch]]:
 
 
 def _add(log: list[Launch], name: str, grid: Sequence[int] | None) -> None:
-    """Launchers skip an empty grid."""
+    """Logs a launch, unless nothing runs because its grid is empty or a graph is being captured."""
     dimensions = None if grid is None else tuple(map(int, grid))
     if all(size > 0 for size in dimensions or ()) and not is_capturing():
         log.append(Launch(name, grid=dimensions))

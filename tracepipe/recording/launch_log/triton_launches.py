@@ -1,7 +1,8 @@
-"""Sees Triton's launches, torch.compile's included, even of kernels that were compiled long before.
+"""Watches Triton's launches, including torch.compile's, even for kernels that were compiled long before.
 
-Triton's own launch hook will not do. It gives no grid, so it cannot tell a launch that is skipped as empty; Inductor's
-static launcher never calls it; and while it is set, Inductor builds its kernels for another launcher.
+Triton's own launch hook is not enough, for three reasons. It gives no grid, so it cannot tell which launches are
+skipped as empty. Inductor's static launcher never calls it. And while it is set, Inductor builds its kernels for
+another launcher.
 """
 
 import sys
@@ -18,7 +19,7 @@ Listener = Callable[[str, Sequence[int]], None]
 
 @contextmanager
 def watch_triton(listener: Listener) -> Iterator[None]:
-    """Imports nothing: a launcher that is not loaded has no kernels yet."""
+    """Calls `listener` for each launch. A launcher that is not imported yet has no kernels, and is skipped."""
     with ExitStack() as patches:
         for module, owner, attribute, watched in _LAUNCHERS:
             kernel_class = getattr(sys.modules.get(module), owner, None)
@@ -28,7 +29,7 @@ def watch_triton(listener: Listener) -> Iterator[None]:
 
 
 def _watched_metadata(original: Callable[..., Any], listener: Listener) -> Callable[..., Any]:
-    """Triton asks a kernel for its metadata once for each launch."""
+    """Wraps a kernel's `launch_metadata`, which Triton calls once for each launch."""
 
     def launch_metadata(kernel: Any, grid: Sequence[int], *arguments: Any) -> Any:
         metadata = original(kernel, grid, *arguments)
@@ -39,7 +40,7 @@ def _watched_metadata(original: Callable[..., Any], listener: Listener) -> Calla
 
 
 def _watched_launcher(original: "cached_property[Any]", listener: Listener) -> property:
-    """Compiled code has bound the kernel's `run` already, but `run` looks up the native launcher each time."""
+    """Wraps the native launcher. Compiled code has already bound the kernel's `run`, but that looks it up each time."""
 
     def launcher(kernel: Any) -> Overlay:
         native = original.__get__(kernel)

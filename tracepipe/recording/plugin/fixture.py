@@ -25,7 +25,7 @@ _WRAPPED = ("_raw", "_raw_pedantic", "_calibrate_timer", "_make_runner")
 
 
 class FixtureRecorder:
-    """`folder` is None until the test starts to benchmark."""
+    """Records one test's `benchmark` fixture. `folder` is None until the test starts to benchmark."""
 
     def __init__(self, fixture: Any, out: Path, cap: int | None, settings: Settings, reroute_prints: bool) -> None:
         self.folder: BenchmarkFolder | None = None
@@ -44,7 +44,7 @@ class FixtureRecorder:
             setattr(fixture, name, partial(getattr(self, name), getattr(fixture, name)))
 
     def note_amounts(self) -> None:
-        """Tests fill in `extra_info` after they have run."""
+        """Copies flops and bytes from `extra_info` to the manifest. Tests set them last, so call this afterwards."""
         info = self._fixture.extra_info
         amounts = {"flops": info.get("flops"), "io_bytes": info.get("io_bytes", info.get("IOBytes"))}
         for label, value in amounts.items():
@@ -54,7 +54,7 @@ class FixtureRecorder:
 
     def _raw(self, original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         self._wanted = self._cap or PLAIN_ROUNDS
-        if self._fixture._warmup:  # its end shows only once a round has been measured, so one more must follow
+        if self._fixture._warmup:  # the end of warm-up shows only after the first measured round, so a second is needed
             self._fixture._min_rounds = max(2, self._fixture._min_rounds)
         return self._benchmark(partial(original, *args, **kwargs))
 
@@ -64,7 +64,7 @@ class FixtureRecorder:
         return self._benchmark(partial(original, *args, **options))
 
     def _calibrate_timer(self, original: Callable[..., Any], runner: object) -> tuple[float, int, range]:
-        """One call a round. Else the device time of a round would depend on how fast the host was that day."""
+        """Forces one call in each round. Otherwise a round's device time would depend on how fast the host was."""
         duration, iterations, _ = original(runner)
         return duration / iterations, 1, range(1)
 
@@ -97,7 +97,7 @@ class FixtureRecorder:
             folder.enter("running", is_warm_up=True)
             self._warm_ups -= 1
             result = runner(*arguments)
-            if self._fixture._mode == _PLAIN:  # no set-up follows, and these calls can be countless
+            if self._fixture._mode == _PLAIN:  # no set-up follows, and there can be very many of these calls
                 return result
         else:
             result = self._record(folder, partial(runner, *arguments))
@@ -117,7 +117,7 @@ class FixtureRecorder:
         if self._flusher:
             self._flusher.flush()
         with ExitStack() as stack:
-            if self._reroute_prints:  # pytest's capture takes Python's prints past the descriptor that is copied
+            if self._reroute_prints:  # under pytest's capture, Python's prints bypass the descriptor that is copied
                 stack.enter_context(redirect_stdout(sys.__stdout__))
             round_ = self._round = HarnessRound(folder)
             stack.callback(round_.abandon)

@@ -11,7 +11,7 @@ from tracepipe.recording.storage.round_draft import RoundDraft
 
 
 class HarnessRound(SessionWatcher):
-    """Keeps the session in which the target ran: its own, or the harness's, if the timer turns out to profile."""
+    """Saves the session in which the benchmark ran. It starts one itself, unless the harness's timer does."""
 
     def __init__(self, folder: BenchmarkFolder) -> None:
         self.has_run = False
@@ -28,7 +28,7 @@ class HarnessRound(SessionWatcher):
             self._own = start_profiler()
 
     def end(self) -> bool:
-        """Whether the profiler was its own."""
+        """Ends the round, and returns whether this class started the profiler, and not the harness."""
         own = self._own
         if own:
             synchronize()
@@ -36,12 +36,13 @@ class HarnessRound(SessionWatcher):
             own.stop()
         if not self._is_kept:
             raise TracepipeError(
-                "--tracepipe cannot record this test: a torch.profiler runs on across its rounds, or runs in only some"
+                "--tracepipe cannot record this test: a torch.profiler session spans several rounds, "
+                "or the test profiles only some of its rounds"
             )
         return own is not None
 
     def abandon(self) -> None:
-        """Leaves the manifest's phase as it is."""
+        """Discards an unsaved round and stops the profiler that this class started. The manifest keeps its phase."""
         draft, own, self._draft, self._own = self._draft, self._own, None, None
         if draft:
             draft.discard()

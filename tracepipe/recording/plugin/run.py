@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 class RecordedRun:
-    """Its hooks wrap in the older style, which every version of pytest has."""
+    """Records the benchmarks of one pytest run. Its hooks use `hookwrapper`, which every version of pytest supports."""
 
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
@@ -47,14 +47,14 @@ class RecordedRun:
         outcome = yield
         value, test = None if outcome.excinfo else outcome.get_result(), request.node
         if isinstance(value, BenchmarkFixture) and value.enabled and test.nodeid not in self._recorders:
-            # Only now, as a test module may set variables that torch reads when it is imported.
+            # These are imported late, as a test module may set variables that torch reads when it is imported.
             from tracepipe.recording.plugin.fixture import FixtureRecorder
             from tracepipe.recording.profiler.lead_in import protected
 
             reads_prints = not {"capsys", "capsysbinary"}.isdisjoint(test.fixturenames)
             reroute_prints = self._config.option.capture == "fd" and not reads_prints
             self._recorders[test.nodeid] = FixtureRecorder(value, self._out, self._cap, self._settings, reroute_prints)
-            # For the whole test, as a harness also publishes the rounds that are not recorded.
+            # The lead-in covers the whole test, as a harness also publishes the rounds that are not recorded.
             self._protection.enter_context(protected(self._settings.lead_in))
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
@@ -62,7 +62,7 @@ class RecordedRun:
         report = (yield).get_result()
         recorder = self._recorders.get(item.nodeid)
         if recorder and recorder.folder and report.when == "call":
-            if report.skipped:  # as is a test that fails as expected: it must not leave an unfinished recording
+            if report.skipped:  # this includes an expected failure, which must not leave an unfinished recording
                 recorder.folder.discard()
             else:
                 recorder.note_amounts()
@@ -75,7 +75,7 @@ class RecordedRun:
         terminalreporter.section("tracepipe")
         if not self._folders:
             terminalreporter.line(
-                "Nothing was recorded: no benchmark ran. xdist and --benchmark-disable turn them off."
+                "Nothing was recorded: no benchmark ran. Note that xdist and --benchmark-disable turn benchmarks off."
             )
             return
         from tracepipe.api import analyze

@@ -1,4 +1,4 @@
-"""The conditions of a measurement: a cold cache, the time without a profiler, and threads that run beside it."""
+"""Flushes the L2 cache, times a call without the profiler, and notes which other threads are running."""
 
 import threading
 from collections.abc import Callable
@@ -12,12 +12,12 @@ from tracepipe.traces.trace import OTHER_THREADS_KEY
 FLUSHED = {"l2": "flushed"}
 """The parameter that tells a benchmark with a cold cache from one without."""
 _FLUSH_BYTES = 256 << 20
-"""At least as much as other harnesses write, and several times the cache, whose replacement policy is unknown."""
+"""A flush writes at least this, as other harnesses do, and several times the cache's size, as its policy is unknown."""
 _FLUSH_CACHE_SIZES = 4
 
 
 class CacheFlusher:
-    """Keeps its buffers, as allocating them for each round would change where the benchmark's own tensors lie."""
+    """Flushes the L2 cache. It keeps its buffers, as allocating them each round would move the benchmark's tensors."""
 
     def __init__(self) -> None:
         self._buffers: dict[int, torch.Tensor] = {}
@@ -36,7 +36,7 @@ class CacheFlusher:
 
 
 def elapsed_ns(fn: Callable[[], object]) -> int | None:
-    """Calls `fn`, and times it with CUDA events until every stream has finished. None if no device is in use."""
+    """Calls `fn`, and times it with CUDA events until every stream has finished. Returns None if no GPU is in use."""
     in_use = devices.in_use()
     if not in_use:
         fn()

@@ -19,7 +19,7 @@ _open_captures: WeakSet[object] = WeakSet()
 
 
 def synchronize() -> None:
-    """torch.profiler waits for the current device only, and only when it stops."""
+    """Waits for every device in use. torch.profiler waits only for the current device, and only when it stops."""
     for device in in_use():
         torch.cuda.synchronize(device)
 
@@ -68,7 +68,7 @@ def precision() -> dict[str, str]:
 
 
 def in_use() -> list[int]:
-    """Touching any other device would make a context on it, which takes memory from the rank that owns it."""
+    """Returns the devices that have a context. Touching another would create one, and take memory from its own rank."""
     count = torch.cuda.device_count() if _has_cuda_started() else 0
     return [device for device in range(count) if torch._C._cuda_hasPrimaryContext(device)]  # type: ignore[attr-defined]
 

@@ -1,4 +1,4 @@
-"""Saves a stopped session's trace. A session can be saved only once, so its owner gets a copy when it asks."""
+"""Saves a stopped session's trace. torch can export it only once, so a later export by the user gets a copy."""
 
 import gzip
 from collections.abc import Callable
@@ -11,7 +11,11 @@ from tracepipe.recording.settings import warn
 
 
 def export_trace(session: Any, owner: Any, path: Path, read_again: Callable[[], bytes]) -> None:
-    """`owner` is the torch.profiler.profile that ran the session, if any. `read_again` gives the trace later on."""
+    """Writes the session's trace to `path`.
+
+    `owner` is the torch.profiler.profile that ran the session, if any. `read_again` returns the trace's bytes, and is
+    used if the user's code exports the session later.
+    """
     # With the cupti_monitor back end, the session traces only the host, and its owner merges in the device's events.
     if getattr(owner, "use_device", None) and not session.use_device:
         _export_owner(session, owner, path, read_again)
@@ -21,7 +25,7 @@ def export_trace(session: Any, owner: Any, path: Path, read_again: Callable[[], 
             session.export_chrome_trace(str(path))
         finally:
             session.kineto_results = Overlay(results, save=lambda target: _copy(read_again, target))
-    if not path.exists():  # Kineto raises nothing
+    if not path.exists():  # Kineto raises no error when it cannot write
         raise TracepipeError(f"the profiler could not write {path}; check that the disk has room")
 
 

@@ -1,7 +1,8 @@
 """Launches tiny kernels just before a profiler's window opens, so that they are the records that CUPTI drops.
 
-CUPTI 12.6 to 12.9 drops the first k device records of every session, and k grows while the process pauses. Any lead-in
-also takes the profiler's stall in a session's first launch, which would stretch the span and hide overlap.
+CUPTI 12.6 to 12.9 drops the first k device records of every session, and k grows while the process pauses. The
+profiler also stalls in a session's first launch, which would stretch the span and hide overlap. A lead-in of any
+length absorbs that stall.
 """
 
 import math
@@ -28,11 +29,11 @@ from tracepipe.recording.settings import check_lead_in, warn
 from tracepipe.traces.trace import LEAD_IN_KEY
 
 MARGIN = 64
-"""Launches beyond those that were seen to be lost. The loss grows by about one in 12 seconds."""
+"""The lead-in is this many launches longer than the measured loss. The loss grows by about one in 12 seconds."""
 MOST_LAUNCHES = 1 << 16
 """A loss this large would take a process over a week to reach."""
 PROBE_LIFETIME_S = 2
-"""The loss was seen to grow only after pauses of 4 seconds or more."""
+"""A measurement stays valid this long. The loss was seen to grow only after pauses of 4 seconds or more."""
 RETRY_S = 60
 """A probe that fails can take a second, so it is not tried again at once."""
 _SLEEP_KERNEL = "spin_kernel"
@@ -40,7 +41,7 @@ _SLEEP_KERNEL = "spin_kernel"
 
 
 class _Protector(SessionWatcher):
-    """One for the process, as the loss is the process's. `size` is None where it is measured."""
+    """Gives each session a lead-in. The process has only one. `size` is None if the loss is to be measured."""
 
     def __init__(self) -> None:
         self.size: int | None = None
@@ -112,7 +113,7 @@ def protect(lead_in: int | None = None) -> None:
 
 @contextmanager
 def protected(size: int | None) -> Iterator[None]:
-    """Like `protect`, for the sessions that start in this block. With no `size`, one that was asked for holds."""
+    """Like `protect`, for the sessions that start in this block. If `size` is None, the size in force is kept."""
     outer = _protector.size_of_block
     _protector.size_of_block = outer if size is None else size
     _protector.acquire()
@@ -124,18 +125,21 @@ def protected(size: int | None) -> Iterator[None]:
 
 
 def latest_lead_in() -> LeadIn | None:
-    """That of the session that runs, or that has just stopped."""
+    """Returns the lead-in of the session that is running, or that has just stopped."""
     return _protector.latest
 
 
 def _devices_to_protect(session: Session) -> list[int]:
-    """During a capture, the kernels would become part of the user's graph, and a synchronise would break it."""
+    """Returns the devices that need a lead-in.
+
+    There are none during a capture: the kernels would join the user's graph, and a synchronise would break the capture.
+    """
     is_traced = ProfilerActivity.CUDA in session.kineto_activities
     return devices.in_use() if is_traced and not devices.is_any_capturing() else []
 
 
 def _launch(count: int, in_use: list[int]) -> None:
-    """The sleep kernel needs no memory and no operator, so memory statistics and dispatch modes see nothing of it."""
+    """Launches the sleep kernel. It uses no memory or operator, so memory statistics and dispatch modes miss it."""
     for device in in_use:
         with torch.cuda.device(device):
             for _ in range(count):
@@ -144,7 +148,7 @@ def _launch(count: int, in_use: list[int]) -> None:
 
 
 def _measure_loss(size: int, in_use: list[int]) -> int | None:
-    """The most records that any device loses. None if no probe showed it, as when another tool holds the tracer."""
+    """Returns the most records that any device loses, or None if unknown, as when another tool holds CUPTI."""
     while size <= MOST_LAUNCHES and (kept := _count_kept(size, in_use)) is not None:
         if kept:
             return max(0, size - kept)
@@ -153,7 +157,7 @@ def _measure_loss(size: int, in_use: list[int]) -> int | None:
 
 
 def _count_kept(size: int, in_use: list[int]) -> int | None:
-    """The fewest records that a short session keeps on any device. None if it recorded not even the calls."""
+    """Probes with `size` launches, and returns the fewest records kept on any device, or None if nothing was traced."""
     with UnwatchedSession(use_cpu=False, use_kineto=True, use_device="cuda") as probe:
         _launch(size, in_use)
     events = probe.kineto_results.events()
@@ -164,7 +168,7 @@ def _count_kept(size: int, in_use: list[int]) -> int | None:
 
 @contextmanager
 def _harmless(consequence: str) -> Iterator[None]:
-    """The user's session must run even if its lead-in cannot. Analysis then still finds what it lost."""
+    """Turns an exception into a warning. The user's session must still run, and analysis will find what it lost."""
     try:
         yield
     except Exception as error:

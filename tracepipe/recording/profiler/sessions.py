@@ -11,11 +11,11 @@ import msgspec
 import torch
 
 Session = torch.autograd.profiler.profile
-"""What every torch.profiler.profile runs underneath, for each cycle of its schedule."""
+"""The low-level profiler that torch.profiler.profile runs, once for each cycle of its schedule."""
 
 
 class UnwatchedSession(Session):
-    """A session of the recorder's own, which no watcher hears of."""
+    """A session for the recorder's own use, which is not reported to any watcher."""
 
     _prepare_trace = Session._prepare_trace
     _start_trace = Session._start_trace
@@ -23,7 +23,7 @@ class UnwatchedSession(Session):
 
 
 class SessionWatcher:
-    """Is told of each step of every session, and overrides those that it needs."""
+    """Is called at each step of every session. A subclass overrides the steps that it needs."""
 
     def preparing(self, session: Session) -> None:
         """No device is traced yet."""
@@ -42,7 +42,7 @@ class SessionWatcher:
 
 
 _watchers: list[SessionWatcher] = []
-"""The latest first, so that a watcher can stop its own profiler before an earlier one starts a probe."""
+"""The newest watcher comes first, so that it can stop its own profiler before an older watcher starts a probe."""
 _patches = ExitStack()
 
 
@@ -51,9 +51,9 @@ def is_profiling() -> bool:
 
 
 def start_profiler() -> torch.profiler.profile:
-    """Of the host and of every kind of device that this torch can trace."""
+    """Starts profiling the host and every kind of device that this torch can trace."""
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".*Profiler clears events")  # some versions say so of every session
+        warnings.filterwarnings("ignore", ".*Profiler clears events")  # some versions warn of this every time
         profiler = torch.profiler.profile()
         profiler.start()
     return profiler
@@ -97,7 +97,7 @@ def _patch_sessions() -> None:
 
     def watched_stop(session: Session, *exception: Any) -> None:
         if session.enabled:
-            # A profile binds its methods when it is made, perhaps before this patch, so only the stack shows it.
+            # A profile binds its methods when it is made, perhaps before this patch, so only the stack names it.
             owner = sys._getframe(1).f_locals.get("self")
             _tell("stopping", session)
             stop(session, *exception)
@@ -109,7 +109,7 @@ def _patch_sessions() -> None:
 
 
 def _tell(step: str, *arguments: object) -> None:
-    """A script may step its profiler inside a compiled function, and torch.compile must not trace the watchers."""
+    """Calls each watcher, hidden from torch.compile, because a script may step its profiler in a compiled function."""
 
     def tell_each() -> None:
         for watcher in _watchers:

@@ -27,7 +27,7 @@ _patches = ExitStack()
 
 
 def install() -> None:
-    """For the life of the process."""
+    """Starts recording this process's profiler sessions, until it exits."""
     request = Request.from_environment()
     recorder = ScriptRecorder(request)
     replay = torch.cuda.CUDAGraph.replay
@@ -44,7 +44,7 @@ def install() -> None:
 
 
 def _never_fatal(step: Callable[..., None]) -> Callable[..., None]:
-    """After a failure, the script runs on unrecorded. The manifest keeps its phase, so analysis reports the failure."""
+    """Lets the script continue unrecorded if a step fails. The manifest keeps its phase, so analysis reports that."""
 
     @wraps(step)
     def guarded(recorder: "ScriptRecorder", *arguments: object) -> None:
@@ -53,7 +53,7 @@ def _never_fatal(step: Callable[..., None]) -> Callable[..., None]:
         try:
             step(recorder, *arguments)
         except Exception as error:
-            warn(f"recording failed, and the script runs on without it: {error!r}")
+            warn(f"recording failed, and the script continues without it: {error!r}")
             with suppress(Exception):
                 recorder.give_up()
 
@@ -61,7 +61,10 @@ def _never_fatal(step: Callable[..., None]) -> Callable[..., None]:
 
 
 class ScriptRecorder(SessionWatcher):
-    """A session's benchmark is known only once it is over. Until then it is the next round of the latest one."""
+    """Saves each session of a script as a round of the right benchmark.
+
+    Which benchmark that is shows only once the session is over. Until then, it counts as the latest one's next round.
+    """
 
     def __init__(self, request: Request) -> None:
         self._request = request
@@ -101,10 +104,10 @@ class ScriptRecorder(SessionWatcher):
     @_never_fatal
     def stopped(self, session: Session, owner: object) -> None:
         if self._draft:
-            self._file_away(self._draft, session, owner)
+            self._save_session(self._draft, session, owner)
             self._draft = None
 
-    def _file_away(self, draft: RoundDraft, session: Session, owner: object) -> None:
+    def _save_session(self, draft: RoundDraft, session: Session, owner: object) -> None:
         draft.export(session, owner)
         logged = [(launch.name, launch.grid) for launch in draft.launches]
         work = read_work(draft.trace, session, logged, self._graphs, devices.precision())
@@ -131,14 +134,14 @@ class ScriptRecorder(SessionWatcher):
         self._current().update(progress=Progress(self._current().rounds, "export"))
 
     def forked(self) -> None:
-        """The session and the folders stay the parent's."""
+        """Starts afresh in a forked child, as the open session and the folders belong to the parent."""
         if self._draft:
             self._draft.close()
         self._reset()
 
     @_never_fatal
     def exiting(self) -> None:
-        """Only the exit code tells whether another session was to come, so the command settles that."""
+        """Leaves the manifest in set-up. The supervisor marks it as finished if the exit code shows a clean end."""
         self._drop_open_session()
         if self._latest and not hasattr(sys, "last_value"):  # an uncaught exception leaves its phase on record
             self._latest.enter("setup")
@@ -148,7 +151,7 @@ class ScriptRecorder(SessionWatcher):
         return isinstance(sys.exception(), Exception) and sys.exception() is not self._handled
 
     def _drop_open_session(self) -> None:
-        """One that the script never stops has no trace, and no time that the script could have used."""
+        """Discards a session that the script never stopped. It has no trace, so the script never used its time."""
         if self._draft:
             self._draft.discard()
             self._draft = None

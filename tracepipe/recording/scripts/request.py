@@ -14,7 +14,7 @@ _VARIABLE = "TRACEPIPE_RECORD"
 
 
 class Request(Struct, frozen=True):
-    """Each process leaves a note in the folder `answers` for each benchmark folder that it makes."""
+    """Where and how to record. Each process writes a file into `answers` for each benchmark folder that it creates."""
 
     out: str
     answers: str

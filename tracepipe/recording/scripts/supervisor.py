@@ -1,4 +1,4 @@
-"""`tracepipe record`, outside the script: runs it, and settles what it left."""
+"""`tracepipe record`, outside the script: runs it, and then tidies up the folders that it wrote."""
 
 import os
 import shutil
@@ -24,16 +24,16 @@ _NO_SESSION = (
 
 
 def run_recorded(command: Sequence[str], out: Path, settings: Settings) -> tuple[int, str]:
-    """The exit code, and a line for the user."""
+    """Runs the command with recording on, and returns the exit code and a summary for the user."""
     root = prepare_output(out)
-    # In the output folder, because that is the one place which ranks on other machines can reach too.
+    # This goes in the output folder, because that is the only place that ranks on other machines can reach too.
     with TemporaryDirectory(prefix=".recording-", dir=root) as answers:
         request = Request(str(root), answers, settings)
         code = _run(command, request)
         folders = request.reported()
     stacks = [path for folder in folders if (path := _saved_stacks(folder))]
     if not (code or stacks):
-        folders = [folder for folder in folders if _settle(folder)]
+        folders = [folder for folder in folders if _mark_finished(folder)]
         if not folders:
             raise TracepipeError(_NO_SESSION)
     sessions = counted(sum(len(list(folder.glob("round_*.json"))) for folder in folders), "session")
@@ -62,7 +62,7 @@ def _run(command: Sequence[str], request: Request) -> int:
 
 
 def _saved_stacks(folder: Path) -> Path | None:
-    """The script's watchdog runs until the process is gone, so its empty file is cleared away here."""
+    """Returns the file of stacks, if a timeout wrote any. Removes an empty one, as the script cannot do that."""
     path = folder / STACKS_NAME
     if path.exists() and path.stat().st_size:
         return path
@@ -70,8 +70,8 @@ def _saved_stacks(folder: Path) -> Path | None:
     return None
 
 
-def _settle(folder: Path) -> bool:
-    """After a clean exit, the next session that a process was waiting for is none. False if nothing is left."""
+def _mark_finished(folder: Path) -> bool:
+    """Marks a folder as finished after a clean exit. If it has no round, removes it and returns False."""
     manifest = read_manifest(folder)
     if manifest.progress and manifest.progress.phase == "setup":
         if manifest.progress.round == 0:

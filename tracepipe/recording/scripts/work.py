@@ -1,4 +1,4 @@
-"""What a session launched, to tell another benchmark from another round of the same one that lost kernels."""
+"""Describes what a session launched, to tell a new benchmark from a round of a known one that lost kernels."""
 
 import math
 from collections import Counter
@@ -24,14 +24,14 @@ Tally = Counter[Hashable]
 
 
 class Work(Struct, kw_only=True):
-    """A session with marks or a timing loop may hold any number of rounds, so its tallies count each kind once."""
+    """What one session did. If it has marked rounds or a timing loop, its tallies count each distinct item once."""
 
     host: Tally
-    """What the host asked for, which a loss on the device leaves as it is: operators, logged launches, graphs."""
+    """What the host asked for, which a lost record does not change: operators, logged launches and graphs."""
     device: Tally
     """Each kernel, copy and fill that was recorded, with its grid."""
     operands: Tally
-    """The operators behind those, with their shapes: a persistent kernel has one grid for every size."""
+    """The operators that launched those, with their shapes, as a persistent kernel has one grid for all sizes."""
     gaps: float = 0
     """How many device events the launch calls without a record could stand for."""
     has_a_call_each: bool = True
@@ -52,15 +52,15 @@ class Work(Struct, kw_only=True):
         return (self.is_marked, self.precision) == (other.is_marked, other.precision)
 
     def _may_have_lost(self, other: "Work") -> bool:
-        """Whether all that only the other has could be lost from this one."""
+        """Whether this session may have lost every launch that only the other one has."""
         if (other.device - self.device).total() <= self.gaps:
             return True
-        # A call can be lost with its kernel. But if only the calls show what was asked for, fewer is less work.
+        # A launch call can be lost with its kernel. But if the calls are the only evidence, fewer calls mean less work.
         return self.device <= other.device and (bool(self.host) or not self.has_a_call_each)
 
 
 def find_benchmark(known: Sequence[Work], work: Work) -> int | None:
-    """The index of the work that this is a round of. Of several that fit as well, the last."""
+    """Returns the index of the known work that this is another round of. If several fit, it is the last."""
     for fits in (work.launched_the_same, work.differs_by_losses):
         for index in reversed(range(len(known))):
             if fits(known[index]):
@@ -71,9 +71,9 @@ def find_benchmark(known: Sequence[Work], work: Work) -> int | None:
 def read_work(
     path: Path, session: Any, logged: Iterable[Hashable], graphs: Sequence[Hashable], precision: dict[str, str]
 ) -> Work:
-    """From a stopped session and its exported trace; only the first has the shapes, only the second the grids.
+    """Reads the work from a stopped session, which has the shapes, and from its exported trace, which has the grids.
 
-    The trace is cut and observed as `analyze` does it, so warm-up and flushes around a loop's calls are left aside.
+    The trace is split into rounds as `analyze` does it, so the warm-up and flushes of a timing loop are left out.
     """
     file = RoundFile(single_file(str(path)), stem="", number=None, timestamp="", certain=True, is_temporary=False)
     batch = Batch(Options(), DEFAULT_FORMAT)
@@ -106,7 +106,7 @@ def read_work(
 
 
 def _operators(events: Iterable[Any]) -> tuple[dict[int, str], set[int]]:
-    """Each host operator with its inputs, by id, and the ids of those that device events point to."""
+    """Returns each host operator with its inputs, by id, and the ids of the operators that launched device events."""
     operators, launchers = {}, set()
     for event in events:
         if event.device_type() != DeviceType.CPU:

@@ -1,4 +1,4 @@
-"""One benchmark's folder while it is recorded. Whenever the process dies, the manifest says how far it came."""
+"""One benchmark's folder while it is recorded. Whenever the process dies, the manifest says how far it got."""
 
 import shutil
 from pathlib import Path
@@ -16,7 +16,7 @@ from tracepipe.recording.storage.watchdog import Watchdog
 
 
 class BenchmarkFolder:
-    """`rounds` counts those on disk, and so is the number of the next. `timeout` is for each phase."""
+    """Keeps a benchmark's manifest up to date. `rounds` counts the saved rounds, and `timeout` is for each phase."""
 
     def __init__(self, out: Path, name: str, timeout: float | None, **facts: Any) -> None:
         rank = current_rank()
@@ -36,7 +36,7 @@ class BenchmarkFolder:
             self._watchdog.restart()
 
     def add_round(self, lead_in: LeadIn | None) -> None:
-        """The manifest has the longest lead-in, which was enough only if that of every round was."""
+        """Counts a saved round. The manifest keeps the longest lead-in, marked as enough only if every round's was."""
         lead_ins = [lead_in, self._manifest.lead_in] if self.rounds else [lead_in]
         launches = max(each.launches if each else 0 for each in lead_ins)
         is_enough = all(each and each.is_enough for each in lead_ins)
@@ -44,7 +44,7 @@ class BenchmarkFolder:
         self._note_settings(lead_in=LeadIn(launches, is_enough) if launches else None)
 
     def _note_settings(self, **facts: Any) -> None:
-        """A benchmark may first touch a GPU, or set a flag, as late as in a round."""
+        """Updates the GPU and the precision flags, as a benchmark may first use a GPU or set a flag in a round."""
         self.update(environment=devices.environment(), precision=devices.precision(), **facts)
 
     def update(self, **facts: Any) -> None:

@@ -1,4 +1,4 @@
-"""What a user says about a benchmark, as the manifest holds it."""
+"""Converts the parameters and amounts that a user gives into the form that the manifest stores."""
 
 import math
 from collections.abc import Mapping
@@ -16,7 +16,7 @@ def as_params(values: Mapping[str, object]) -> dict[str, str]:
 
 
 def as_amount(label: str, value: object) -> float | None:
-    """A count of operations or bytes."""
+    """Checks a count of operations or bytes, and returns it as a float."""
     if value is None:
         return None
     if not isinstance(value, Real) or not 0 <= float(value) < math.inf:
@@ -25,7 +25,7 @@ def as_amount(label: str, value: object) -> float | None:
 
 
 def _spelled(value: object) -> str:
-    """Short, the same in every run, and free of what most objects print: addresses, paths and data."""
+    """Returns a short text for a value that is the same in every run, without addresses, paths or a tensor's data."""
     if isinstance(value, str | Real | Enum | torch.dtype | torch.device | None):
         return str(value)
     if isinstance(value, tuple | list):

@@ -1,4 +1,4 @@
-"""Gives each benchmark, run and rank a folder of its own, without any word between the ranks."""
+"""Gives each benchmark, run and rank a folder of its own, without any communication between the ranks."""
 
 import re
 import shutil
@@ -16,7 +16,7 @@ _LONGEST_NAME = 100
 
 
 def prepare_output(out: Path) -> Path:
-    """The folder, which now exists, by a path that still holds if the benchmark changes directory."""
+    """Creates the folder and returns its absolute path, which stays valid if the benchmark changes directory."""
     try:
         out.mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -25,14 +25,14 @@ def prepare_output(out: Path) -> Path:
 
 
 def folder_name(name: str) -> str:
-    """Safe on any file system and in a CI artifact. A name that had to change gets a digest, to stay distinct."""
+    """Returns a name that is safe on any file system and in a CI artifact. A hash keeps a changed name unique."""
     safe = re.sub(r"[^A-Za-z0-9.=-]+", "_", name)[-_LONGEST_NAME:].strip("_.-")
     reads_as_round_or_rank = parse_folder(safe)[0] != safe
     return safe if safe == name and not reads_as_round_or_rank else f"{safe}-{_digest(name)}".lstrip("-")
 
 
 def claim_folder(out: Path, name: str, rank: Rank | None) -> tuple[Path, int]:
-    """A new, empty folder, and the number of the run that it belongs to."""
+    """Creates an empty folder, and returns it with the number of the run that it belongs to."""
     for run in count(1):
         folder = out / (folder_name(name) + f"@run{run}" * (run > 1))
         if rank:
@@ -46,7 +46,7 @@ def claim_folder(out: Path, name: str, rank: Rank | None) -> tuple[Path, int]:
 
 
 def _join(folder: Path, job: str) -> bool:
-    """Whether the folder is this job's. The first rank to come puts it in place, already marked, in one step."""
+    """Whether the folder belongs to this job. The first rank creates it, with the job's mark, in one atomic step."""
     mark = f".job-{_digest(job)}"
     if not folder.exists():
         draft = folder.with_name(f".{uuid4().hex}")

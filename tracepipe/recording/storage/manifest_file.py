@@ -1,4 +1,4 @@
-"""The manifest on disk, which is whole at every moment."""
+"""Reads and writes the manifest. It is replaced atomically, so a crash never leaves half of one."""
 
 from pathlib import Path
 

@@ -9,14 +9,14 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 STREAMS = {".log": 1, ".err": 2}
-"""A file for each, as two writers could cut each other's lines."""
+"""stdout and stderr each get their own file, as two writers to one file could break up each other's lines."""
 
 _DRAIN_SECONDS = 2
 
 
 @contextmanager
 def copy_stream(descriptor: int, path: Path) -> Iterator[None]:
-    """A process does the copying: a thread would need the GIL, which a printing executor may hold for good."""
+    """Copies a stream to `path`. It uses `tee`, as a thread would need the GIL, which native code may never release."""
     _flush()
     original, process = os.dup(descriptor), os.getpid()
     tee = subprocess.Popen(["tee", "-i", path], stdin=subprocess.PIPE, stdout=original)
@@ -35,7 +35,7 @@ def copy_stream(descriptor: int, path: Path) -> Iterator[None]:
 
 
 def _flush() -> None:
-    """Buffered lines would come out in some later round."""
+    """Flushes Python's and C's output buffers, so that a round's lines do not come out in a later round."""
     for stream in (sys.stdout, sys.stderr, sys.__stdout__):
         if stream:
             stream.flush()

@@ -1,4 +1,4 @@
-"""Which rank this process is, and of which job."""
+"""Finds this process's rank, and the job that it belongs to."""
 
 import os
 from typing import NamedTuple
@@ -30,7 +30,7 @@ _FIRST_SPECIAL_STEP = 0xFFFFFFF0
 
 
 def current_rank() -> Rank | None:
-    """torch.distributed's word, else the launcher's."""
+    """Returns the rank from torch.distributed, or else from the launcher's environment variables."""
     import torch.distributed as distributed
 
     launcher = next(filter(_has_launched, _LAUNCHERS), _LAUNCHERS[0])
@@ -41,7 +41,7 @@ def current_rank() -> Rank | None:
 
 
 def _has_launched(launcher: _Launcher) -> bool:
-    """The shell of sbatch or salloc has rank 0 of all the job's tasks too, but it is in no step that srun started."""
+    """Whether this launcher started the process. The shell of sbatch or salloc also has rank 0, but does not count."""
     rank, step = _number(launcher.rank), _number("SLURM_STEP_ID")
     if launcher.rank == "SLURM_PROCID" and rank == 0:
         return step is not None and step < _FIRST_SPECIAL_STEP

@@ -15,7 +15,7 @@ from tracepipe.recording.storage.output import STREAMS, copy_stream
 
 
 class RoundDraft:
-    """Make it once the profiler has started, `close` it before that stops, then `export` and `keep` it."""
+    """An unsaved round. Create it after the profiler starts, `close` it before that stops, then `export` and `keep`."""
 
     def __init__(self, folder: BenchmarkFolder, with_output: bool) -> None:
         self.trace = folder.path / f"{_stem(folder)}.tmp"
@@ -37,7 +37,7 @@ class RoundDraft:
         export_trace(session, owner, self.trace, self._read_trace)
 
     def keep(self, folder: BenchmarkFolder, is_one_round: bool = True) -> None:
-        """As the folder's next round. If the trace marks rounds of its own, the logs are left unnumbered."""
+        """Saves this as the folder's next round. If the trace holds several rounds, the logs get no round number."""
         stem, number = _stem(folder), folder.rounds if is_one_round else None
         launches = [msgspec.structs.replace(launch, round=number) for launch in self.launches]
         _append(folder.path / LAUNCH_LOG_NAME, msgspec.json.Encoder().encode_lines(launches))

@@ -9,7 +9,7 @@ STACKS_NAME = "stacks.txt"
 
 
 class Watchdog:
-    """A process has one timer, so only one of these may be running."""
+    """Ends the process after a timeout. faulthandler has only one timer, so only one watchdog may run at a time."""
 
     running: "Watchdog | None" = None
 
