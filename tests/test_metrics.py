@@ -227,7 +227,6 @@ def test_time_by_operator(tmp_path):
     assert "Operators of x" in text
     assert "aten::mm 2 30.0 us 38%" in text
     assert "aten::bmm; aten::mm" in render(report, "kernels-csv")
-    assert "Operators, over 2 complete rounds" in render(report, "html")
 
 
 def test_the_events_for_a_notebook(tmp_path):

@@ -1,6 +1,6 @@
 import pytest
 
-from tracepipe.names import demangled, short_name, short_names, stable_name
+from tracepipe.names import demangled, kernel_label, listed_names, short_name, stable_name
 
 ELEMENTWISE = "void at::native::vectorized_elementwise_kernel<4, at::native::{}, std::array<char*, 1ul> >(int)"
 
@@ -18,14 +18,32 @@ def test_short_name(name, short):
     assert short_name(name) == short
 
 
-def test_short_names_stay_distinct_at_any_width():
-    names = [ELEMENTWISE.format(f"FillFunctor<{kind}>") for kind in ("int", "float")] + [
-        f"{'x' * 40}{n}{'y' * 40}" for n in "12"
+def test_kernels_with_the_same_short_name_have_different_labels():
+    names = [
+        *(ELEMENTWISE.format(f"FillFunctor<{kind}>") for kind in ("int", "float")),
+        *(f"{'x' * 60}{n}{'y' * 60}" for n in "12"),
+        *("f", "f(int)", "f(float)", "a::f(int)"),
     ]
-    for width in (16, 30, 100):
-        shorts = set(short_names(names, width).values())
-        assert len(shorts) == 4
-        assert max(map(len, shorts)) <= width
+    labels = set(map(kernel_label, names))
+    assert len(labels) == len(names)
+    assert max(map(len, labels)) == 72
+
+
+def test_a_label_does_not_depend_on_the_kernels_beside_it():
+    half, single = "void gemm<half>(int)", "void gemm<float>(int)"
+    assert listed_names([half, single]) == f"{listed_names([half])} and {listed_names([single])}"
+
+
+@pytest.mark.parametrize(
+    ("name", "label"),
+    [
+        ("void gemm<float>(int)", "gemm#55e99"),
+        ("triton_poi_fused_add_0", "triton_poi_fused_add_0"),
+        ("nvf::nvfuser_pointwise_f3_c1_r0_g4(nvf::Tensor<float, 2>)", "nvfuser_pointwise_f3_c1_r0_g4"),
+    ],
+)
+def test_only_a_label_that_could_mean_another_kernel_has_a_hash(name, label):
+    assert kernel_label(name) == label
 
 
 def test_a_name_that_only_looks_mangled_stays():

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import re
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -12,6 +13,7 @@ from markdown_it import MarkdownIt
 from msgspec import structs
 
 from tracepipe import TracepipeError, analyze, compare, compare_variants, history, load_report, render
+from tracepipe.names import kernel_label
 from tracepipe.reports.formats import FILE_FORMATS
 from tracepipe.schemas import schemas
 
@@ -98,7 +100,7 @@ def test_any_report_fits_its_limits(rope, name):
     assert len(render(report, "markdown")) < 30_000
     html = render(report, "html")
     assert len(html.encode()) < 5_000_000
-    assert "Left out" in html
+    assert ("Left out, to keep" in html) == (len(name) > 1000)
 
 
 def test_junit_has_a_case_for_each_benchmark(rope):
@@ -213,10 +215,33 @@ def test_a_round_of_100000_launches_makes_a_small_page(tmp_path):
         (tmp_path / f"round_{number}.json").write_bytes(msgspec.json.encode(kernels))
     html = render(analyze(tmp_path), "html")
     assert len(html) < 200_000
-    assert "Only the first 50 differences" in html
-    assert "Left out: 400 shorter kernels" in html
+    assert "Left out" not in html
 
 
 def test_a_long_path_breaks_after_a_slash(tmp_path):
     write_rounds(tmp_path / ("x" * 50) / ("y" * 50), "a")
     assert f"\n{'x' * 50}/\n{'y' * 50}\n" in render(analyze(tmp_path))
+
+
+def test_terminal_tables_align_wide_characters(tmp_path):
+    for name in ("行列", "abcdef"):
+        write_rounds(tmp_path / name, "a 核:20", "a 核:20")
+    lines = render(analyze(tmp_path)).splitlines()
+    assert "abcdef     sound   30.0 us  2 of 2 rounds  calls, rounds" in lines
+    assert "行列       sound   30.0 us  2 of 2 rounds  calls, rounds" in lines
+    assert "核                                   1  20.0 us    67%" in lines
+    assert "a                                    1  10.0 us    33%" in lines
+
+
+@pytest.mark.parametrize(("format_", "width"), [("text", 40), ("text", 80), ("text", 200), ("markdown", 80)])
+def test_a_kernel_has_one_label_in_findings_tables_and_comparisons(tmp_path, format_, width):
+    """The finding names only one of two kernels that share a short name, and the tables list both."""
+    single, half = "gemm<float>(int)", "gemm<half>(int)"
+    base = analyze(write_rounds(tmp_path / "base/x", *[[single, half]] * 2, [single, f"?{half}"]))
+    new = analyze(write_rounds(tmp_path / "new/x", *[[single]] * 3))
+    assert f"missing: {kernel_label(half)} (launch 2)" in base.finding_list[0].message
+    rows = csv.DictReader(io.StringIO(render(base, "kernels-csv")))
+    assert {row["name"]: row["label"] for row in rows} == {name: kernel_label(name) for name in (single, half)}
+    for result in (base, compare(base, new)):
+        labels = re.findall(r"gemm[#\w]*", render(result, format_, width=width))
+        assert set(labels) == {kernel_label(single), kernel_label(half)}

@@ -60,8 +60,19 @@ class Difference(Struct, frozen=True, gc=False):
     in_doubt: bool = False
 
 
+class DifferenceGroup(Struct, frozen=True, gc=False):
+    """`count` missing or extra launches that lie close together. `position` is that of the first, counted from 0."""
+
+    position: int
+    count: int
+    is_extra: bool
+
+
 class Round(Struct, gc=False):
-    """One run of a benchmark. Only a complete round's times can be trusted."""
+    """One run of a benchmark. Only a complete round's times can be trusted.
+
+    `differences` lists the first 50 missing or extra launches, and `more_differences` says where the others are.
+    """
 
     number: int
     events: int
@@ -77,6 +88,7 @@ class Round(Struct, gc=False):
     extra: int = 0
     unchecked: int = 0
     differences: tuple[Difference, ...] = ()
+    more_differences: tuple[DifferenceGroup, ...] = ()
 
     def time(self, metric: Metric) -> int:
         return self.busy_ns if metric == "busy" else self.device_ns if metric == "sum" else self.span_ns
@@ -112,13 +124,17 @@ class Interval(Struct, frozen=True):
 
 
 class Slot(Struct, frozen=True):
-    """One launch of a faulty round, beside the same launch in a sound one."""
+    """One launch of a faulty round, beside the same launch in a sound one.
+
+    `is_unlisted` means that it ran, though neither the benchmark's log nor the sound round has it.
+    """
 
     position: int
     kernel: str | None
     fault: Fault | None
     recorded: Interval | None
     sound: Interval | None
+    is_unlisted: bool = False
 
 
 class Excerpt(Struct, frozen=True):

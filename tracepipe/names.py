@@ -1,9 +1,9 @@
-"""Kernel names: demangled, matched with a log's less specific ones, and shortened for people."""
+"""Kernel names: how they are demangled, matched with the names in a log, and shortened for reports."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
+from hashlib import sha256
 
 from tracepipe.prose import listed
 
@@ -24,6 +24,10 @@ _WRAPPERS = re.compile(r"gpu_kernel|(?:[AB]?Unary|Binary)Functor$|ReduceOp$|Opaq
 _LAMBDA_OWNER = re.compile(r"::(?!gpu_kernel)(\w+)(?:<[^<>]*>)?\([^()]*\)::\{lambda")
 _INTEGER_FILL = re.compile(r"FillFunctor<(?:int|long|short|(?:signed |unsigned )?char)>")
 _CACHED = 1 << 16
+_LONGEST_LABEL = 72
+"""A label fits on an indented line of an 80-column terminal."""
+_HASH_LENGTH = 5
+"""Two kernels with the same short name get the same hash about once in a million times."""
 
 
 @lru_cache(_CACHED)
@@ -39,7 +43,7 @@ def demangled(name: str) -> str:
 
 
 def logged_name(name: str) -> str:
-    """The name that a log's entry stands for."""
+    """The kernel name to use for an entry of a log, which may be mangled."""
     # An nvFuser kernel's ids identify it, and finding them costs a fiftieth of demangling.
     if name.startswith("_Z") and (match := _MANGLED_NVFUSER.search(name)):
         return match[0]
@@ -47,15 +51,15 @@ def logged_name(name: str) -> str:
 
 
 def nvfuser_ids(fusion: str, group: str) -> str:
-    """The stand-in name of an nvFuser kernel that is known by these two ids only."""
+    """A placeholder name for an nvFuser kernel of which a log gives only the fusion and group ids."""
     return f"nvfuser_*_f{fusion}_*_g{group}"
 
 
 @lru_cache(_CACHED)
 def spelling(name: str) -> str:
-    """The name less what differs between writers of the same name."""
+    """Normalises a name, so that a trace and a log that write it differently still match."""
     if not (name.isascii() and name.isprintable()):
-        return "unknown"  # Kineto's word for any such name
+        return "unknown"  # Kineto writes this in place of any such name
     return "Kernel" if name == "kernel" else name.replace(" ", "")
 
 
@@ -81,7 +85,7 @@ def is_fill(name: str) -> bool:
 
 @lru_cache(_CACHED)
 def stable_name(name: str) -> str:
-    """The name less the ids that change from run to run."""
+    """The name without the ids that change from run to run."""
     return _INDUCTOR_NUMBER.sub(r"\1", _RUN_IDS.sub("", name))
 
 
@@ -99,24 +103,33 @@ def short_name(name: str) -> str:
     return f"{bare}<{operation}>" if operation else bare
 
 
-def short_names(names: Iterable[str], width: int = 60) -> dict[str, str]:
-    """A short name of at most about `width` characters for each; no two are the same."""
-    shorts = {name: clipped(short_name(name), width) for name in names}
-    uses, seen = Counter(shorts.values()), Counter[str]()
-    for name in sorted(name for name, short in shorts.items() if uses[short] > 1):
-        seen[shorts[name]] += 1
-        number = f" #{seen[shorts[name]]}"
-        shorts[name] = clipped(short_name(name), width - len(number)) + number
-    return shorts
+@lru_cache(_CACHED)
+def kernel_label(name: str) -> str:
+    """What every output calls a kernel, such as `gemm#55e99` for `void gemm<float>(int)`.
+
+    Many kernels share a short name, so a label that leaves out any part of the name ends in a hash of the whole name.
+    The label depends on nothing else, and is therefore the same in every finding, table and run.
+    """
+    short = short_name(name)
+    is_unambiguous = short == name or _NVFUSER.fullmatch(short)  # nvFuser numbers its kernels itself
+    if is_unambiguous and len(short) <= _LONGEST_LABEL:
+        return short
+    suffix = "#" + short_hash(name, _HASH_LENGTH)
+    return clipped(short, _LONGEST_LABEL - len(suffix)) + suffix
+
+
+def short_hash(text: str, length: int) -> str:
+    """Hexadecimal digits that stand for the text, and are the same on every machine."""
+    return sha256(text.encode(errors="backslashreplace")).hexdigest()[:length]
 
 
 def listed_names(names: Iterable[str], most: int = 3) -> str:
-    """Kernels as a message lists them."""
-    return listed(list(short_names(names).values()), most)
+    """The labels of some kernels, for a message: `a, b, c and 4 more`."""
+    return listed(list(map(kernel_label, dict.fromkeys(names))), most)
 
 
 def clipped(text: str, width: int) -> str:
-    """The text, less its middle if it is too long. Names tend to differ at the end."""
+    """Replaces the middle of a long text with dots. The end is kept, because that is where names tend to differ."""
     if len(text) <= width:
         return text
     head = (width - 3) * 2 // 5

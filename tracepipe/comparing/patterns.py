@@ -7,7 +7,7 @@ from msgspec import structs
 
 from tracepipe.comparing.model import KernelChange, Pair, Pattern
 from tracepipe.model import Benchmark
-from tracepipe.names import listed_names, short_name
+from tracepipe.names import kernel_label, listed_names
 from tracepipe.prose import duration, listed
 
 _FUSED = re.compile(r"triton_[a-z]{3}_fused|^triton_+\d*$|nvfuser_")
@@ -62,7 +62,7 @@ def _flush(side: str, benchmark: Benchmark, lone: list[KernelChange]) -> Iterato
         if (match := _FLUSH.search(each.name)) and launch_ns.get(each.name, 0) >= _SHORTEST_FLUSH_NS:
             yield Pattern(
                 "flush",
-                f"Only {side} runs {short_name(each.name)}, for {duration(abs(each.delta_ns))}: likely an L2 flush "
+                f"Only {side} runs {kernel_label(each.name)}, for {duration(abs(each.delta_ns))}: likely an L2 flush "
                 f"in the window. --ignore '{match[0]}' leaves its time out, though the caches still differ.",
             )
             return

@@ -1,1 +1,1 @@
-"""One file for each output. Each is a function of a result alone."""
+"""The output formats. Each turns a result into text, without reading the traces again."""

@@ -1,15 +1,17 @@
-"""What the terminal and Markdown say of an analysis, in order."""
+"""The contents of an analysis's terminal and Markdown reports."""
 
 from collections.abc import Iterator, Sequence
 
-from tracepipe.model import Benchmark, Excerpt, Interval, Report
+from tracepipe.model import Benchmark, Excerpt, Interval, Report, Slot
+from tracepipe.names import kernel_label
 from tracepipe.prose import capitalized, counted, duration, listed, percent
 from tracepipe.reports import wording
 from tracepipe.reports.document import Block, Column, Command, Heading, Note, Row, Table, first
 
+VISIBLE_SHARE = 0.001
+"""Overlap or idle time below this share of a benchmark's time is not worth a line."""
 _TOP_KERNELS = 6
 _TOP_KINDS = 4
-_VISIBLE_SHARE = 0.001
 _KERNEL_TABLES = 4
 _RANK_COLUMNS = 4
 _EXCERPTS = 3
@@ -35,7 +37,7 @@ def analysis_outline(report: Report, for_ticket: bool, by_operator: bool) -> Ite
     for ranks in troubled[:_KERNEL_TABLES] or calm * (len(calm) <= _KERNEL_TABLES):
         timed = [each for each in ranks if each.time_ns]
         yield from (
-            _kernels_by_rank(timed, by_operator) if len(timed) > 1 else _kernels((timed or ranks)[0], by_operator)
+            kernels_by_rank(timed, by_operator) if len(timed) > 1 else _kernels((timed or ranks)[0], by_operator)
         )
     if report.skipped:
         files = [f"{file.path} ({file.reason})" for file in report.skipped]
@@ -48,20 +50,27 @@ def excerpt_table(excerpt: Excerpt) -> Table:
     def length(interval: Interval | None) -> str:
         return duration(interval.duration_ns) if interval else ""
 
-    columns = [Column("Kernel", "kernel"), Column("Launch"), Column("Expected", "text"), Column("Recorded", "status")]
+    columns = [Column("Kernel", "name"), Column("Launch"), Column("Expected", "text"), Column("Recorded", "status")]
     columns += [Column(f"Round {number}") for number in (excerpt.round, excerpt.sound_round) if number is not None]
     rows = []
     for slot in excerpt.slots:
-        states = {None: ("yes", "yes"), "unexpected": ("no", "EXTRA")}.get(slot.fault, ("yes", "MISSING"))
         cells = [
-            slot.kernel or "(no name)",
+            wording.launch_label(slot.kernel),
             f"{slot.position + 1:,}",
-            *states,
+            *_expected_and_recorded(slot),
             length(slot.recorded),
             length(slot.sound),
         ]
         rows.append(Row(cells[: len(columns)], "bad" if slot.fault else "plain", summary=not slot.kernel))
     return Table(columns, rows)
+
+
+def _expected_and_recorded(slot: Slot) -> tuple[str, str]:
+    if slot.fault == "unexpected":
+        return "no", "EXTRA"
+    if slot.fault:
+        return "yes", "MISSING"
+    return "not in log" if slot.is_unlisted else "yes", "yes"
 
 
 def _overview(troubled: list[list[Benchmark]], calm: list[list[Benchmark]], most: int) -> Iterator[Block]:
@@ -86,43 +95,49 @@ def _overview(troubled: list[list[Benchmark]], calm: list[list[Benchmark]], most
 
 
 def _kernels(benchmark: Benchmark, by_operator: bool) -> Iterator[Block]:
-    """The rows add up to the benchmark's time. Without a complete round, they would show a short time as whole."""
+    """The longest kernels, in rows that add up to the benchmark's time.
+
+    There is no table without a complete round, because its total would be too low.
+    """
     table = benchmark.time_table(by_operator)
     times = benchmark.median_round_times(table)
     kernels = sorted((each for each in table if times.get(each.name)), key=lambda each: -times[each.name])
     if not kernels:
         return
     noun, total = "operator" if by_operator and benchmark.operators else "kernel", sum(times.values())
-    groups = [(each.name, [each]) for each in kernels[:_TOP_KERNELS]]
+    label = kernel_label if noun == "kernel" else str
+    groups = [(label(each.name), [each]) for each in kernels[:_TOP_KERNELS]]
     if rest := kernels[_TOP_KERNELS:]:
-        groups.append((rest[0].name if len(rest) == 1 else f"{len(rest):,} other {noun}s", rest))
+        groups.append((label(rest[0].name) if len(rest) == 1 else f"{len(rest):,} other {noun}s", rest))
     rows = []
     for name, group in groups:
         launches = f"{sum(each.count / len(each.round_ns) for each in group):,.1f}".removesuffix(".0")
         time = sum(times[each.name] for each in group)
         rows.append(Row([name, launches, duration(time), percent(time / total)], summary=len(group) > 1))
     name, beyond = benchmark.beyond_kernels
-    if abs(beyond) >= _VISIBLE_SHARE * total:
+    if abs(beyond) >= VISIBLE_SHARE * total:
         rows.append(Row([name, "", duration(beyond, signed=True), ""], summary=True))
     title = capitalized(noun) + " (in the median round)" * (len(benchmark.complete_rounds) > 1)
     yield Heading(f"{capitalized(noun)}s of {wording.label(benchmark.name, benchmark.rank)}")
     count = Column("Mean launches" if len(benchmark.kinds) > 1 else "Launches")
-    yield Table([Column(title, "kernel" if noun == "kernel" else "name"), count, Column("Time"), Column("Share")], rows)
+    yield Table([Column(title, "name"), count, Column("Time"), Column("Share")], rows)
 
 
-def _kernels_by_rank(ranks: Sequence[Benchmark], by_operator: bool) -> Iterator[Block]:
+def kernels_by_rank(ranks: Sequence[Benchmark], by_operator: bool) -> Iterator[Heading | Table]:
+    """The longest kernels, with a column for each rank. Of many ranks, three are shown."""
     scope = ""
     if len(ranks) > _RANK_COLUMNS:
         ordered = sorted(ranks, key=lambda each: each.time_ns or 0)
         ranks, scope = [ordered[0], ordered[len(ordered) // 2], ordered[-1]], " on the fastest, median and slowest rank"
     times = [each.median_round_times(each.time_table(by_operator)) for each in ranks]
     names = sorted({name for each in times for name in each}, key=lambda n: (-max(t.get(n, 0) for t in times), n))
-    rows = [Row([name, *(duration(each.get(name)) for each in times)]) for name in names[:_TOP_KERNELS]]
+    label = str if by_operator and any(each.operators for each in ranks) else kernel_label
+    rows = [Row([label(name), *(duration(each.get(name)) for each in times)]) for name in names[:_TOP_KERNELS]]
     if rest := names[_TOP_KERNELS:]:
         totals = (duration(sum(each.get(name, 0) for name in rest)) for each in times)
         rows.append(Row([counted(len(rest), "other kernel"), *totals], summary=True))
     beyond = [each.beyond_kernels for each in ranks]
-    if any(abs(time) >= _VISIBLE_SHARE * (each.time_ns or 1) for each, (_, time) in zip(ranks, beyond, strict=True)):
+    if any(abs(time) >= VISIBLE_SHARE * (each.time_ns or 1) for each, (_, time) in zip(ranks, beyond, strict=True)):
         rows.append(Row([beyond[0][0], *(duration(time, signed=True) for _, time in beyond)], summary=True))
     yield Heading(f"Kernels of {ranks[0].name}{scope}, in the median round")
-    yield Table([Column("Kernel", "kernel"), *(Column(f"Rank {each.rank}") for each in ranks)], rows)
+    yield Table([Column("Kernel", "name"), *(Column(f"Rank {each.rank}") for each in ranks)], rows)

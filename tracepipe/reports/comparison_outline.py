@@ -1,10 +1,11 @@
-"""What the terminal and Markdown say of a comparison, in order."""
+"""The contents of a comparison's terminal and Markdown reports."""
 
 from collections import Counter
 from collections.abc import Iterator
 
 from tracepipe.comparing.model import Cell, Comparison, KernelChange, Pair, Variants, Verdict
 from tracepipe.model import BEYOND_KERNELS, Finding
+from tracepipe.names import kernel_label
 from tracepipe.prose import counted, duration, listed
 from tracepipe.reports import wording
 from tracepipe.reports.document import Block, Column, Heading, Headline, Note, Row, Table, Tone, first
@@ -31,10 +32,10 @@ def comparison_outline(comparison: Comparison, for_ticket: bool) -> Iterator[Blo
         if lone:
             yield Note(f"Only in {side}: {listed([wording.label(each.name, each.rank) for each in lone], 8)}.")
     yield from _findings(comparison.new_findings, "NEW")
-    telling = [
+    worth_explaining = [
         pair for pair in pairs if pair.patterns or (pair.kernels and (pair.verdict != "same" or len(pairs) == 1))
     ]
-    explained, rest = first(telling, 8, "explanation")
+    explained, rest = first(worth_explaining, 8, "explanation")
     for pair in explained:
         yield from _explanation(pair)
     yield from rest
@@ -53,9 +54,7 @@ def variants_outline(variants: Variants, for_ticket: bool) -> Iterator[Block]:
         yield Table([Column("Benchmark", "name"), *map(Column, values)], list(map(Row, cells)))
     yield from rest
     if any(cell.verdict == "inconclusive" and cell.ratio for row in rows for cell in row.cells.values()):
-        yield Note(
-            "A ratio with a question mark rests on too few complete rounds, on noisy ones, or on a doubtful time."
-        )
+        yield Note("A ratio with a question mark is uncertain: the rounds are too few or noisy, or a time is doubtful.")
     yield from _findings(variants.findings, "")
 
 
@@ -98,11 +97,16 @@ def _explanation(pair: Pair) -> Iterator[Block]:
     yield from kernel_change_table(pair.kernels)
 
 
+def change_label(change: KernelChange) -> str:
+    """The kernel's label, or the words for the overlap or idle time that is listed among the kernels."""
+    return change.name if change.name in BEYOND_KERNELS.values() else kernel_label(change.name)
+
+
 def kernel_change_table(kernels: list[KernelChange]) -> Iterator[Table]:
     rows = [
         Row(
             [
-                each.name,
+                change_label(each),
                 each.change,
                 duration(each.base_ns),
                 duration(each.new_ns),
@@ -124,9 +128,7 @@ def kernel_change_table(kernels: list[KernelChange]) -> Iterator[Table]:
         ]
         rows.append(Row(cells, summary=True))
     if rows:
-        yield Table(
-            [Column("Kernel", "kernel"), Column("Change", "text"), *map(Column, ["Base", "New", "Effect"])], rows
-        )
+        yield Table([Column("Kernel", "name"), Column("Change", "text"), *map(Column, ["Base", "New", "Effect"])], rows)
 
 
 def _findings(findings: list[Finding], side: str) -> Iterator[Block]:

@@ -1,12 +1,11 @@
 """The times of a report, for the dashboards that teams already have."""
 
 from collections.abc import Iterator
-from hashlib import sha256
 
 import orjson
 
 from tracepipe.model import Benchmark, Report
-from tracepipe.names import clipped
+from tracepipe.names import clipped, short_hash
 from tracepipe.prose import printable
 from tracepipe.reports import wording
 from tracepipe.reports.view import View
@@ -51,7 +50,7 @@ def _name(benchmark: Benchmark) -> str:
     name = printable(wording.label(benchmark.name, benchmark.rank))
     if len(name) <= _LONGEST_NAME:
         return name
-    return f"{clipped(name, _LONGEST_NAME)} {sha256(name.encode()).hexdigest()[:8]}"
+    return f"{clipped(name, _LONGEST_NAME)} {short_hash(name, 8)}"
 
 
 def _json(entries: object) -> str:

@@ -1,4 +1,4 @@
-"""What the terminal and Markdown reports are made of. Each of the two only supplies its punctuation."""
+"""The headings, notes and tables that a report is made of. Each output format draws them in its own way."""
 
 from collections.abc import Sequence
 from typing import Literal, NamedTuple, TypeVar
@@ -27,7 +27,7 @@ class Note(Struct):
 
 
 class Item(Struct):
-    """A finding, or the like: `label` is our own word, and the rest may hold users' text."""
+    """A finding. `label` is its severity. `title` and `text` may hold users' text, so they need escaping."""
 
     label: str
     tone: Tone
@@ -40,14 +40,14 @@ class Command(Struct):
 
 
 class Column(NamedTuple):
-    """A `name` is shown whole. A `kernel` is shortened, and a `status` takes its row's tone."""
+    """A `name` comes from the user, a `status` is coloured by its row's tone, and a `number` is right-aligned."""
 
     title: str
-    kind: Literal["name", "kernel", "status", "text", "number"] = "number"
+    kind: Literal["name", "status", "text", "number"] = "number"
 
 
 class Row(NamedTuple):
-    """In a `summary` row, the first cell is our own words and no name."""
+    """In a `summary` row, the first cell holds words such as `3 other kernels` instead of a name."""
 
     cells: Sequence[str]
     tone: Tone = "plain"
@@ -56,7 +56,7 @@ class Row(NamedTuple):
 
 
 class Table(Struct):
-    """The first column is the one that gives way when space is short."""
+    """When a terminal is too narrow, a long cell of the first column moves to a line of its own."""
 
     columns: list[Column]
     rows: list[Row]
@@ -66,6 +66,6 @@ Block = Headline | Heading | Note | Item | Command | Table
 
 
 def first(items: Sequence[_T], most: int, noun: str) -> tuple[Sequence[_T], list[Note]]:
-    """The first few, and a note that owns up to the others."""
+    """The first `most` items, and a note of how many were left out, if any were."""
     rest = counted(len(items) - most, f"more {noun}")
     return items[:most], [Note(f"Not shown: {rest}. The JSON has them all.")] * (len(items) > most)

@@ -1,4 +1,4 @@
-"""`--out DIR`: every report, each in its file."""
+"""Writes every report into the folder that `--out` names."""
 
 import os
 from collections.abc import Sequence
@@ -21,7 +21,9 @@ class ReportFolder:
         self._paths = {name: path for name, path in paths.items() if not is_among(path, inputs)}
         for name, path in paths.items():
             if os.path.exists(path) and FILE_FORMATS[name].mark.encode() not in _head(path):
-                raise TracepipeError(f"{path} is not tracepipe's and would be lost; give --out another folder")
+                raise TracepipeError(
+                    f"{path} was not written by tracepipe and would be lost; give --out another folder"
+                )
 
     def write(self, report: Report) -> None:
         for name, path in self._paths.items():

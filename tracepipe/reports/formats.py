@@ -1,4 +1,4 @@
-"""The outputs. A new one is a file beside this, and a row here.
+"""The table of output formats. To add one, write its renderer in this package and add a row to `FORMATS`.
 
 The command line reads this table to show its help, so renderers are only imported when they are used.
 """
@@ -17,9 +17,10 @@ _ALL = ("Report", "Comparison", "Variants", "History")
 
 
 class Format(NamedTuple):
-    """`results` are the types that it can show. One with a `file_name` is written by `--out`.
+    """An output format. `results` names the types of result that it can show.
 
-    `mark` stands near the start of that file, and shows it to be ours.
+    `--out` writes each format that has a `file_name`. It replaces an existing file only if `mark`, a text that
+    tracepipe always writes, is near that file's start.
     """
 
     renderer: str

@@ -1,9 +1,9 @@
-"""What every output says of a history, and what the terminal and Markdown say, in order."""
+"""The contents of a history's terminal and Markdown reports, and the wording that its HTML page shares."""
 
 import math
 from collections.abc import Iterator
 
-from tracepipe.names import clipped, listed_names, short_name
+from tracepipe.names import clipped, kernel_label, listed_names
 from tracepipe.prose import counted, duration, listed
 from tracepipe.reports import wording
 from tracepipe.reports.comparison_outline import kernel_change_table
@@ -25,7 +25,7 @@ def history_outline(history: History, for_ticket: bool) -> Iterator[Block]:
     )
     unconfirmed = [(each, each.unconfirmed) for each in history.series if each.unconfirmed]
     unconfirmed.sort(key=lambda each: -_size(each[1]))
-    yield from _changes("In the last run only, so that it may be noise", unconfirmed, history, most)
+    yield from _changes("Changes in the last run only, which may be noise", unconfirmed, history, most)
     yield from _trouble(history, most)
     yield from _changes("Earlier changes", changes[len(recent) :], history, most)
     for series, step in changes[:_EXPLAINED]:
@@ -64,7 +64,7 @@ def span(history: History) -> str:
 
 
 def ranked_changes(history: History) -> list[tuple[Series, Step]]:
-    """The recent ones first, by size; then the others, the latest first."""
+    """All changes: the recent ones first, largest first, and then the earlier ones, latest first."""
     changes = [(series, step) for series in history.series for step in series.changes]
     return sorted(changes, key=lambda each: (-min(each[1].run, history.first_recent_run), -_size(each[1])))
 
@@ -82,7 +82,7 @@ def tone(step: Step) -> Tone:
 
 
 def cause(step: Step) -> str:
-    """The explanation in a few words."""
+    """What made the time change, in a few words."""
     facts = [pattern.message.removesuffix(".") for pattern in step.patterns if pattern.kind == "environment"]
     for change in ("added", "removed", "slower" if step.ratio > 1 else "faster"):
         if names := [each.name for each in step.kernels if each.change == change]:
@@ -92,7 +92,7 @@ def cause(step: Step) -> str:
 
 
 def loss_text(loss: Loss, history: History) -> str:
-    what = short_name(loss.kernel) if loss.kernel else "kernels"
+    what = kernel_label(loss.kernel) if loss.kernel else "kernels"
     first_run, last_run = run_title(history, loss.first_run), run_title(history, loss.last_run)
     if loss.runs == 1:
         return f"lost {what} in {first_run}"
@@ -129,7 +129,7 @@ def _changes(title: str, changes: list[tuple[Series, Step]], history: History, m
 
 
 def _trouble(history: History, most: int) -> Iterator[Block]:
-    """The benchmarks with faulty or doubtful runs, those with the latest first."""
+    """A table of the benchmarks with faulty or doubtful runs, the most recently affected first."""
     troubled = []
     for series in history.series:
         if runs := [run for run, status in enumerate(series.statuses) if status in ("faulty", "doubtful")]:

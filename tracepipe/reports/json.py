@@ -1,4 +1,4 @@
-"""Any result, whole, for programs."""
+"""The complete result as JSON, for other programs to read."""
 
 import msgspec
 

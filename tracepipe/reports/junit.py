@@ -27,7 +27,7 @@ def render(report: Report, view: View) -> str:
         if each.status == "doubtful":
             SubElement(case, "skipped", message=f"Doubtful: {wording.doubt(each)}.")
         elif each.status == "unchecked":
-            SubElement(case, "skipped", message="No log, launch call or other round could vouch for it.")
+            SubElement(case, "skipped", message="There was no log, launch call or other round to check it against.")
     if rest := [finding for group in findings.values() for finding in group if finding.severity != "info"]:
         _case(suite, "(the inputs)", rest)
     for name, path in (("tests", "testcase"), ("failures", "*/failure"), ("skipped", "*/skipped")):

@@ -2,14 +2,14 @@
 
 import re
 
-from tracepipe.names import clipped, short_names
+from tracepipe.names import clipped
 from tracepipe.prose import printable
 from tracepipe.reports.document import Block, Command, Heading, Headline, Item, Note, Table
 from tracepipe.reports.outline import Result, outline
 from tracepipe.reports.view import View
 
 MAX_CHARACTERS = 30_000
-"""Fits a GitHub, GitLab or Jira comment."""
+"""A report of this length fits in a comment on GitHub, GitLab or Jira."""
 
 _MARK = "<!-- tracepipe -->"
 _CUT = "The rest is left out to fit a ticket. The JSON has it all."
@@ -24,7 +24,7 @@ def render(result: Result, view: View) -> str:
     parts, room = [_MARK], MAX_CHARACTERS - len(_MARK) - len(_CUT) - 8
     for block in outline(result, for_ticket=True, by_operator=view.by_operator):
         text = _block(block)
-        if (room := room - len(text.encode("utf-16-le")) // 2 - 2) < 0:  # as Jira counts
+        if (room := room - len(text.encode("utf-16-le")) // 2 - 2) < 0:  # Jira counts UTF-16 code units
             parts.append(_CUT)
             break
         parts.append(text)
@@ -48,8 +48,6 @@ def _block(block: Block) -> str:
 
 
 def _table(table: Table) -> str:
-    names = [row.cells[0] for row in table.rows if not row.summary]
-    shorts = short_names(names, 80) if table.columns[0].kind == "kernel" else {}
     has_notes = any(row.note for row in table.rows)
     lines = [
         [_prose(column.title) for column in table.columns] + [""] * has_notes,
@@ -58,7 +56,7 @@ def _table(table: Table) -> str:
     for row in table.rows:
         name, *cells = [_prose(cell) for cell in row.cells]
         if name and not row.summary:
-            name = _code(clipped(printable(shorts.get(row.cells[0], row.cells[0])), _LONGEST_NAME))
+            name = _code(clipped(printable(row.cells[0]), _LONGEST_NAME))
         if row.tone == "bad":
             cells = [f"**{c}**" if k.kind == "status" else c for k, c in zip(table.columns[1:], cells, strict=True)]
         lines.append([name, *cells] + [_prose(row.note)] * has_notes)
@@ -66,7 +64,7 @@ def _table(table: Table) -> str:
 
 
 def _prose(text: str) -> str:
-    """Each word that could be markup, a link or a mention becomes code, which is also how a name reads best."""
+    """Puts backticks around each word that Markdown could take for markup, a link or a mention."""
 
     def guarded(word: re.Match[str]) -> str:
         return word[0] if _PLAIN_WORD.fullmatch(word[0]) else word[1] + _code(word[2]) + word[3]

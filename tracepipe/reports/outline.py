@@ -1,4 +1,4 @@
-"""Chooses the outline for a kind of result."""
+"""Chooses what the terminal and Markdown reports contain for each type of result."""
 
 from collections.abc import Iterator
 
@@ -14,7 +14,7 @@ Result = Report | Comparison | Variants | History
 
 
 def outline(result: Result, for_ticket: bool, by_operator: bool) -> Iterator[Block]:
-    """A ticket has less room than a terminal, and a reader who has neither the machine nor the traces."""
+    """`for_ticket` gives fewer rows, and adds what a reader without the traces needs, such as the versions."""
     match result:
         case Report():
             return analysis_outline(result, for_ticket, by_operator)

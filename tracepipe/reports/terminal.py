@@ -4,7 +4,8 @@ import re
 import textwrap
 from collections.abc import Iterator
 
-from tracepipe.names import short_names
+from rich.cells import cell_len
+
 from tracepipe.prose import printable
 from tracepipe.reports.document import Block, Command, Heading, Headline, Item, Note, Row, Table, Tone
 from tracepipe.reports.outline import Result, outline
@@ -52,21 +53,18 @@ class _Printer:
     def _table(self, table: Table) -> Iterator[str]:
         rows = [Row([column.title for column in table.columns], summary=True), *table.rows]
         cells = [list(map(printable, row.cells)) for row in rows]
-        widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+        widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
         room = max(_NARROWEST_NAME, self._width - sum(width + len(_GAP) for width in widths[1:]))
-        names = [line[0] for line in cells]
-        if table.columns[0].kind == "kernel":
-            shorts = short_names((name for name, row in zip(names, rows, strict=True) if not row.summary), room)
-            names = [name if row.summary else shorts[name] for name, row in zip(names, rows, strict=True)]
-        widths[0] = max(len(name) for name in names if len(name) <= room or name is names[0])
+        heading, *names = (cell_len(line[0]) for line in cells)
+        widths[0] = max([heading, *(width for width in names if width <= room)])
 
-        for row, name, line in zip(rows, names, cells, strict=True):
-            if len(name) > widths[0]:
+        for row, (name, *line) in zip(rows, cells, strict=True):
+            if cell_len(name) > widths[0]:  # a name is never cut, so a long one gets a line of its own
                 yield from self._wrapped(name)
                 name = ""
-            padded = [name.ljust(widths[0])]
-            for column, width, cell in zip(table.columns[1:], widths[1:], line[1:], strict=True):
-                cell = cell.rjust(width) if column.kind == "number" else cell.ljust(width)
+            padded = [_padded(name, widths[0], is_right_aligned=False)]
+            for column, width, cell in zip(table.columns[1:], widths[1:], line, strict=True):
+                cell = _padded(cell, width, is_right_aligned=column.kind == "number")
                 padded.append(self._styled(cell, row.tone) if column.kind == "status" else cell)
             text = _GAP.join(padded).rstrip()
             yield self._styled(text, "dim") if row is rows[0] else text
@@ -85,3 +83,9 @@ class _Printer:
 
     def _styled(self, text: str, style: str) -> str:
         return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if self._color and style != "plain" else text
+
+
+def _padded(text: str, width: int, is_right_aligned: bool) -> str:
+    """Pads to a width in terminal columns, of which a Chinese character or an emoji takes two."""
+    spaces = " " * (width - cell_len(text))
+    return spaces + text if is_right_aligned else text + spaces

@@ -1,4 +1,4 @@
-"""How a user wants a result shown. Each output heeds what applies to it."""
+"""How a user wants a result shown. Each output format uses the settings that apply to it."""
 
 from typing import NamedTuple
 

@@ -1,4 +1,4 @@
-"""The words that every report of an analysis shares."""
+"""The wording that all reports of an analysis share."""
 
 import shlex
 from collections import Counter, defaultdict
@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from msgspec import structs
 
 from tracepipe.metrics import recurring_fills
-from tracepipe.model import SEVERITIES, TIMING_OVERHEAD_NS, Benchmark, Finding, Report, Severity, Status
-from tracepipe.names import listed_names, short_names
+from tracepipe.model import SEVERITIES, TIMING_OVERHEAD_NS, Benchmark, Environment, Finding, Report, Severity, Status
+from tracepipe.names import kernel_label, listed_names
 from tracepipe.prose import counted, duration, listed, percent
 from tracepipe.reports.document import Headline, Item, Tone
 
@@ -22,8 +22,9 @@ STATUS_TONES: dict[Status, Tone] = {
 SEVERITY_TONES: dict[Severity, Tone] = {"error": "bad", "warning": "warn", "info": "plain"}
 _NEEDING_A_LOOK = ("faulty", "doubtful", "unchecked")
 SPREAD_RATIO = 1.2
-"""The rounds of steady work stay within a few percent of each other."""
+"""Steady rounds differ by a few percent, so a slowest round this many times the fastest is worth a remark."""
 OVERLAP_RATIO = 1.05
+_MOST_SETUPS = 4
 _USUAL_MARKS = ("round N", "ProfilerStep#N", "--round-marker")
 _VERSIONS = {"gpu": "GPU", "cuda": "CUDA", "driver": "driver", "cupti": "CUPTI", "hip": "HIP", "torch": "torch"}
 
@@ -53,7 +54,7 @@ def headline(severity: Severity | None, text: str) -> Headline:
 
 
 def by_name(benchmarks: Iterable[Benchmark]) -> list[list[Benchmark]]:
-    """The ranks of each benchmark."""
+    """Groups the benchmarks by name, so that each group holds the ranks of one benchmark."""
     groups = defaultdict(list)
     for each in benchmarks:
         groups[each.name].append(each)
@@ -61,7 +62,7 @@ def by_name(benchmarks: Iterable[Benchmark]) -> list[list[Benchmark]]:
 
 
 def faults_first(report: Report) -> tuple[list[list[Benchmark]], list[list[Benchmark]]]:
-    """The ranks of the benchmarks that need a look, errors first, and of those that do not."""
+    """The benchmarks that need attention, errors first, and all the others. Each is a list of its ranks."""
     urgency: dict[str | None, Severity] = {
         each.name: "info" for each in report.benchmarks if each.status in _NEEDING_A_LOOK
     }
@@ -76,8 +77,18 @@ def label(name: str, rank: int | None) -> str:
     return name if rank is None else f"{name}, rank {rank}"
 
 
+def launch_label(kernel: str | None) -> str:
+    """A lost launch has no kernel name if neither a log nor another round gives one."""
+    return kernel_label(kernel) if kernel else "(no name)"
+
+
+def finding_kind(finding: Finding) -> str:
+    """Such as `missing (unrecorded)`."""
+    return finding.kind + (f" ({finding.cause})" if finding.cause else "")
+
+
 def finding_items(findings: Iterable[Finding], side: str = "") -> Iterator[Item]:
-    """Where several findings share their cause and remedy, the first gives it for all."""
+    """The findings as a report lists them. Advice that several share is given only with the first."""
     findings = list(findings)
     sharing, told = Counter(each.advice for each in findings), set()
     for each in findings:
@@ -87,13 +98,13 @@ def finding_items(findings: Iterable[Finding], side: str = "") -> Iterator[Item]
         elif each.advice and others:
             text += f" The same goes for {counted(others, 'more finding')} below."
             told.add(each.advice)
-        title = each.kind + (f" ({each.cause})" if each.cause else "") + ", in doubt," * each.in_doubt
+        title = finding_kind(each) + ", in doubt," * each.in_doubt
         place = " ".join(filter(None, [side, each.benchmark and label(each.benchmark, each.rank)]))
         yield Item(each.severity, SEVERITY_TONES[each.severity], title + f" in {place}" * bool(place), text)
 
 
 def basis(benchmark: Benchmark) -> str:
-    """What the time rests on."""
+    """How many rounds the time was taken from, such as `9 of 10 rounds`."""
     if benchmark.whole_trace and benchmark.time_ns is not None:
         return "whole trace"
     return f"{len(benchmark.complete_rounds):,} of {counted(len(benchmark.rounds), 'round')}"
@@ -115,7 +126,7 @@ def doubt(benchmark: Benchmark) -> str:
 
 
 def remarks(benchmark: Benchmark) -> str:
-    """What else there is to say of a benchmark's time."""
+    """The notes that a report prints under a benchmark's time."""
     facts = [doubt(benchmark)] if benchmark.doubt else []
     facts += ["ignored: " + _timed_names(benchmark.ignored)] if benchmark.ignored else []
     facts += [*_cut(benchmark), *_variation(benchmark), *_other_metrics(benchmark)]
@@ -135,12 +146,11 @@ def remarks(benchmark: Benchmark) -> str:
 
 
 def _timed_names(times: dict[str, int]) -> str:
-    shorts = short_names(times, 50)
-    return listed([f"{shorts[name]} ({duration(time)})" for name, time in times.items()])
+    return listed([f"{kernel_label(name)} ({duration(time)})" for name, time in times.items()])
 
 
 def _cut(benchmark: Benchmark) -> Iterator[str]:
-    """Numbered marks are the usual way, and need no word."""
+    """Remarks on how the trace was split into rounds, unless that was at the usual numbered markers."""
     if cut := benchmark.cut:
         if cut.at_flushes:
             yield "cut into calls at the L2 flush"
@@ -172,7 +182,7 @@ def _other_metrics(benchmark: Benchmark) -> Iterator[str]:
 
 
 def kind_rows(benchmark: Benchmark, most: int) -> list[tuple[str, str, str]]:
-    """The title, time and rounds of each kind of work, if there are several. The rarest are taken together."""
+    """The title, time and rounds of each kind of work, if there are several. The rarest share one row."""
     kinds, rows = benchmark.kinds, []
     titles = Counter(kind.title for kind in kinds)
     for kind in kinds[:most] if len(kinds) > 1 else ():
@@ -184,18 +194,22 @@ def kind_rows(benchmark: Benchmark, most: int) -> list[tuple[str, str, str]]:
 
 
 def time_title(benchmarks: Iterable[Benchmark]) -> str:
-    """The default metric is simply the time."""
+    """The heading of the time column. It names the metric unless that is the default."""
     metric = next((each.metric for each in benchmarks), "busy")
     return "Time" if metric == "busy" else f"Time ({metric})"
 
 
+def setup(environment: Environment) -> str:
+    """Such as `GPU NVIDIA H100, CUDA 13.0`."""
+    return ", ".join(f"{_VERSIONS[key]} {value}" for key, value in structs.asdict(environment).items() if value)
+
+
 def versions(benchmarks: Iterable[Benchmark]) -> str:
-    """The GPU and the versions, for each kind of machine."""
-    machines = [
-        ", ".join(f"{_VERSIONS[key]} {value}" for key, value in structs.asdict(environment).items() if value)
-        for environment in dict.fromkeys(each.environment for each in benchmarks)
-    ]
-    return "; ".join(list(filter(None, machines))[:4])
+    """The GPU and the versions of each different set-up. Of many, the first few and a count of the others."""
+    setups = list(filter(None, map(setup, dict.fromkeys(each.environment for each in benchmarks))))
+    if rest := setups[_MOST_SETUPS:]:
+        setups[_MOST_SETUPS:] = ["and " + counted(len(rest), "more set-up")]
+    return "; ".join(setups)
 
 
 def command(report: Report) -> str:

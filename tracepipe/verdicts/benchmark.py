@@ -46,7 +46,7 @@ def describe(
         environment=profile.environment,
         rounds=rounds,
         kernels=[],
-        excerpt=excerpt_of(recording, faulty, rounds) if faulty else None,
+        excerpt=excerpt_of(recording, found.case.log, faulty, rounds) if faulty else None,
     )
     set_times(benchmark)
     _note_what_was_checked(found, benchmark)

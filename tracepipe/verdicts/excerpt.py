@@ -6,20 +6,22 @@ import numpy as np
 
 from tracepipe.model import Excerpt, Interval, Round, Slot
 from tracepipe.observing.recording import Recording
+from tracepipe.pairing.lists import PairedLog
 from tracepipe.verdicts.rounds import FaultyRound
 
 _SLOTS_BEFORE = 6
 _SLOTS = 16
 
 
-def excerpt_of(recording: Recording, faulty: list[FaultyRound], rounds: list[Round]) -> Excerpt:
+def excerpt_of(recording: Recording, log: PairedLog | None, faulty: list[FaultyRound], rounds: list[Round]) -> Excerpt:
+    """Shows the first faulty round, preferring one that recorded something."""
     shown = min(faulty, key=lambda each: each.observation.is_empty)
     differences = {each.difference.position: each.difference for each in shown.occurrences}
     length = shown.launches + rounds[shown.round].extra
     start = max(0, min(min(differences) - _SLOTS_BEFORE, length - _SLOTS))
     window = range(start, min(length, start + _SLOTS))
 
-    # No difference comes before the window, so up to there a position is also an event's place in its round.
+    # No difference comes before the window, so the window's first position is also an offset into the round's rows.
     first_row = recording.bounds[shown.round] + len(shown.observation.early)
     rows: list[int | None] = []
     names: list[str | None] = []
@@ -41,19 +43,31 @@ def excerpt_of(recording: Recording, faulty: list[FaultyRound], rounds: list[Rou
         before = recording.events.name[first_row : first_row + start].tolist()
         expected = [None if fault == "unexpected" else name for name, fault in zip(names, faults, strict=True)]
         beside = _same_launches(recording, sound, Counter(before), expected)
-    slots = map(Slot, window, names, faults, _intervals(recording, rows), _intervals(recording, beside))
+    unlisted = [
+        fault is None and sound_row is None and _is_not_in_log(name, log)
+        for name, fault, sound_row in zip(names, faults, beside, strict=True)
+    ]
+    slots = map(Slot, window, names, faults, _intervals(recording, rows), _intervals(recording, beside), unlisted)
     return Excerpt(rounds[shown.round].number, None if sound is None else rounds[sound].number, list(slots))
 
 
+def _is_not_in_log(name: str | None, log: PairedLog | None) -> bool:
+    """Whether there is a log, and it never lists this kernel. This happens when compiled code falls back to eager."""
+    return log is not None and name is not None and log.keys.get(name, name) not in log.scope
+
+
 def _sound_round(recording: Recording, shown: FaultyRound, rounds: list[Round]) -> int | None:
-    """The nearest complete round, of those like the one that had the missing launch if there is any."""
+    """The index of the nearest complete round. If some rounds have the missing launch, it is one of those."""
     peer = shown.occurrences[0].missing and shown.occurrences[0].missing.peer_round
     alike = next((each.rounds for each in recording.observations if peer in each.rounds), range(len(rounds)))
     return min((each for each in alike if rounds[each].complete), key=lambda at: abs(at - shown.round), default=None)
 
 
 def _same_launches(recording: Recording, sound: int, seen: Counter[int], names: list[str | None]) -> list[int | None]:
-    """The n-th launch of a kernel in one round is its n-th in the other."""
+    """The row of each named launch in the sound round, or None if that round lacks it.
+
+    A kernel's n-th launch in one round matches its n-th in the other. `seen` counts the launches before the excerpt.
+    """
     early = next(len(each.early) for each in recording.observations if sound in each.rounds)
     first_row = recording.bounds[sound] + early
     kernels = recording.events.name[first_row : recording.bounds[sound + 1]]

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Hashable
 
 from tracepipe.model import KindOfWork, Round
-from tracepipe.names import clipped, short_name
+from tracepipe.names import clipped, kernel_label
 from tracepipe.observing.observations import Observation, excess
 from tracepipe.observing.recording import Recording
 from tracepipe.observing.repeats import count_repeats
@@ -71,5 +71,5 @@ def _difference(kind: Observation, commonest: Observation) -> str:
             operators = {launch.operator for launch in theirs.tally}
             own = sorted((each for each in ours.tally if each.name in only), key=lambda each: each.call)
             name = next((each.operator for each in own if each.operator not in {"", *operators}), None)
-            return f"{word} {clipped(name or short_name(own[0].name), _LONGEST_NAME)}"
+            return f"{word} {clipped(name, _LONGEST_NAME) if name else kernel_label(own[0].name)}"
     return ""

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from tracepipe.matching.differences import Differences
 from tracepipe.metrics import estimate
 from tracepipe.model import Benchmark, Difference, Fault, Finding, Round, median
-from tracepipe.names import short_names
+from tracepipe.names import kernel_label
 from tracepipe.options import Metric
 from tracepipe.prose import counted, duration, listed, percent
 from tracepipe.traces.table import Role
@@ -111,7 +111,7 @@ def _amount(fault: Fault, in_doubt: bool, group: list[FaultyRound], launches: in
 def _subject(lead: Difference, call: Role | None, kernels: list[str]) -> str:
     place = f"launch {lead.position + 1:,}"
     if kernels:
-        first, *others = short_names(kernels).values()
+        first, *others = map(kernel_label, kernels)
         return listed([f"{first} ({place})", *others])
     if lead.operator:
         return f"the {_NOUNS.get(call, 'kernel')} launched by {lead.operator} ({place})"

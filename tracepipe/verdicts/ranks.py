@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from tracepipe.model import Benchmark, Finding
-from tracepipe.names import short_name
+from tracepipe.names import kernel_label
 from tracepipe.prose import capitalized, counted, duration, listed, numbered
 
 SKEW_RATIO = 1.5
@@ -57,7 +57,7 @@ def _skew(slow: Benchmark, fast: Benchmark) -> Finding:
     )
     message = (
         f"Rank {slow.rank} takes {duration(slow.time_ns)}, {slow.time_ns / fast.time_ns:.1f} times the "
-        f"{duration(fast.time_ns)} of rank {fast.rank}. {short_name(kernel)} holds {duration(difference)} of the "
+        f"{duration(fast.time_ns)} of rank {fast.rank}. {kernel_label(kernel)} holds {duration(difference)} of the "
         f"{duration(slow.time_ns - fast.time_ns)} between them. {cause}"
     )
     return Finding(

@@ -6,13 +6,14 @@ from typing import NamedTuple
 from tracepipe.matching.decision import Outcome, Ruling
 from tracepipe.matching.differences import Differences
 from tracepipe.matching.missing import Missing
-from tracepipe.model import Difference, Fault, Round
+from tracepipe.model import Difference, DifferenceGroup, Fault, Round
 from tracepipe.observing.observations import Observation
 from tracepipe.observing.parts import split_into_parts
 from tracepipe.options import Ignored
 from tracepipe.traces.table import Origin
 
 MOST_DIFFERENCES = 50
+_PARTS_OF_A_ROUND = 100
 
 
 class Occurrence(NamedTuple):
@@ -107,7 +108,17 @@ def _correct(round_: Round, differences: list[Difference], ignored: Ignored) -> 
     round_.extra = sum(each.fault == "unexpected" for each in differences)
     round_.missing = len(differences) - round_.extra
     round_.differences = tuple(differences[:MOST_DIFFERENCES])
+    round_.more_differences = _grouped(differences[MOST_DIFFERENCES:], round_.events + round_.missing)
     for each in differences:
         if round_.corrected_ns is not None and not (each.kernel and ignored(each.kernel)):
             sign = -1 if each.fault == "unexpected" else 1
             round_.corrected_ns = None if each.duration_ns is None else round_.corrected_ns + sign * each.duration_ns
+
+
+def _grouped(differences: list[Difference], launches: int) -> tuple[DifferenceGroup, ...]:
+    """Counts the differences in each hundredth of a round, which is enough to draw them and keeps the report small."""
+    positions: dict[tuple[int, bool], list[int]] = {}
+    for each in differences:
+        part = each.position * _PARTS_OF_A_ROUND // launches
+        positions.setdefault((part, each.fault == "unexpected"), []).append(each.position)
+    return tuple(DifferenceGroup(group[0], len(group), is_extra) for (_, is_extra), group in positions.items())

@@ -1,5 +1,6 @@
-"""What the pages share: the templates, and the budget of bytes that keeps a page small."""
+"""What the pages share: the templates, the names of links, and the limit on their size."""
 
+import re
 from collections.abc import Iterable
 from functools import cache
 
@@ -7,16 +8,28 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from tracepipe import prose
-from tracepipe.metrics import estimate
-from tracepipe.names import clipped, short_name, short_names
-from tracepipe.reports import history_outline, wording
-from tracepipe.reports.analysis_outline import excerpt_table
-from tracepipe.reports.html import drawings
+from tracepipe.names import short_hash
+from tracepipe.reports import comparison_outline, history_outline, wording
+
+PAGE_BYTES = 4_990_000
+"""Just under 5 MB, so that the page can be attached to a ticket."""
 
 _LONGEST_TEXT = 6000
+_LONGEST_ANCHOR = 60
+_NOT_IN_ANCHORS = re.compile(r"[^A-Za-z0-9_]+")
+
+
+def anchor(name: str, rank: int | None, kind: str = "") -> str:
+    """The id of a benchmark's section, such as `matmul-rank-0-3fa2c7b1`. It is the same in every run.
+
+    The hash tells apart names that differ only in their punctuation, or beyond the part that is kept.
+    """
+    words = _NOT_IN_ANCHORS.sub("-", f"{wording.label(name, rank)} {kind}")[-_LONGEST_ANCHOR:].strip("-")
+    return f"{words}-{short_hash(repr((name, rank, kind)), 8)}"
 
 
 def within(budget: int, pieces: Iterable[Markup]) -> list[Markup]:
+    """The first pieces, as many as fit in the budget of bytes."""
     kept = []
     for piece in pieces:
         if (budget := budget - len(piece.encode())) < 0:
@@ -26,9 +39,12 @@ def within(budget: int, pieces: Iterable[Markup]) -> list[Markup]:
 
 
 def _shown(value: object) -> object:
-    if isinstance(value, float):
-        return round(value, 2)
-    return prose.printable(clipped(value, _LONGEST_TEXT)) if type(value) is str else value
+    """Applied to every value that a template prints. One huge text must not use up the page."""
+    if type(value) is not str:
+        return value
+    if (excess := len(value) - _LONGEST_TEXT) > 0:
+        value = f"{value[:_LONGEST_TEXT]}... ({prose.counted(excess, 'more character')} left out)"
+    return prose.printable(value)
 
 
 @cache
@@ -45,10 +61,9 @@ def templates() -> Environment:
     environment.globals |= {
         "wording": wording,
         "history_outline": history_outline,
-        "drawings": drawings,
-        "excerpt_table": excerpt_table,
-        "estimate": estimate,
+        "comparison_outline": comparison_outline,
+        "anchor": anchor,
     }
-    functions = (prose.duration, prose.percent, prose.counted, short_name, short_names, clipped)
+    functions = (prose.duration, prose.counted)
     environment.filters |= {function.__name__: function for function in functions}
     return environment

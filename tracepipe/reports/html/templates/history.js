@@ -1,11 +1,4 @@
-const filter = document.getElementById("filter");
-filter.hidden = false;
-filter.addEventListener("input", () => {
-  const wanted = filter.value.toLowerCase();
-  for (const section of document.querySelectorAll(".series")) {
-    section.hidden = !section.firstChild.textContent.toLowerCase().includes(wanted);
-  }
-});
+enableFilter([[...document.querySelectorAll(".series")]], (series) => series.querySelector("h3").textContent);
 
 // Names the run under the pointer.
 document.addEventListener("pointermove", (event) => {
