@@ -257,8 +257,9 @@ def test_a_missing_launch_is_not_labelled_like_a_count(show, tmp_path):
 
 
 def test_hatching_has_a_legend(show, tmp_path):
-    write_rounds(tmp_path / "x", "a b", "a b", "", calls=False)
-    page = show(tmp_path / "x")
+    report = analyze(write_rounds(tmp_path / "x", "a b", "a b"))
+    report.benchmarks[0].rounds[1].complete = False  # as an impossible timestamp makes it
+    page = show(report)
     assert page.locator(".rounds .hatched").count() == 1
     assert "no usable time" in page.inner_text(".legend span:has(.hatched)")
 

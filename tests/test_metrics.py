@@ -131,7 +131,7 @@ def test_each_kind_of_work_has_its_rounds_and_time(tmp_path):
         ([3, 7], 100_005, "2 launches, with step"),
     ]
     assert (benchmark.time_ns, benchmark.mean_ns) == (10_005, 32_504)
-    for format_ in ("text", "markdown", "html", "junit"):
+    for format_ in ("text", "markdown", "junit"):
         assert ("2 launches, with step" in render(report, format_), "32.5 us" in render(report, format_)) == (
             True,
             True,

@@ -83,7 +83,7 @@ def test_a_short_time_is_never_shown_as_the_time(tmp_path):
 
 def test_hundreds_of_sound_benchmarks_are_folded(tmp_path):
     text = render(multiplied(analyze(write_rounds(tmp_path, "a", "a")), 300))
-    assert "Folded away: 300 benchmarks" in text
+    assert "Not shown: 300 benchmarks" in text
     assert len(text.splitlines()) < 10
 
 

@@ -91,7 +91,7 @@ def _overview(troubled: list[list[Benchmark]], calm: list[list[Benchmark]], most
         yield Table([*columns, Column("Rests on", "text"), Column("Checked by", "text")], rows)
     yield from rest
     if is_folded:
-        yield Note(f"Folded away: {len(calm):,} benchmarks with no fault. The JSON, HTML and CSV have their times.")
+        yield Note(f"Not shown: {len(calm):,} benchmarks with no fault. The JSON, HTML and CSV have their times.")
 
 
 def _kernels(benchmark: Benchmark, by_operator: bool) -> Iterator[Block]:
