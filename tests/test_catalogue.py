@@ -101,7 +101,7 @@ def test_ranks_are_held_against_each_other(tmp_path):
         ("ranks", "uneven"),
         ("ranks", "absent"),
     ]
-    assert "ncclAllReduce holds 85.0 us" in report.finding_list[0].message
+    assert "ncclAllReduce accounts for 85.0 us" in report.finding_list[0].message
     assert "rank 0 likely waited" in report.finding_list[0].message
 
 

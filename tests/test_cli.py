@@ -46,7 +46,7 @@ def test_exit_codes(tmp_path, rounds, codes):
         (["analyze", ROPE, "--ignore", "("], "not a regular expression"),
         (["analyze", ROPE, "--jobs", "0"], "at least 1"),
         (["analyze", ROPE, "--log", "absent"], "absent does not exist"),
-        (["analyze", ROPE, "--out", SAMPLES / "README.md"], "is no folder"),
+        (["analyze", ROPE, "--out", SAMPLES / "README.md"], "is not a folder"),
         (["analyze", ROPE, "--bundle", "x.tar"], ".zip"),
         (["analyse"], "No such command"),
         (["report", ROPE / "benchmark.json"], "is not a report"),

@@ -125,8 +125,8 @@ def test_a_second_download_of_another_trace_is_no_copy(tmp_path):
 
 
 FOREIGN = {
-    "eval_step_100.json": (json.dumps({"scores": [0.5] * 4_000_000}), "JSON that is no trace"),
-    "loss_step_1.json": ('{"loss": 1}\n{"loss": 2}\n', "JSON that is no trace"),
+    "eval_step_100.json": (json.dumps({"scores": [0.5] * 4_000_000}), "JSON that is not a trace"),
+    "loss_step_1.json": ('{"loss": 1}\n{"loss": 2}\n', "JSON that is not a trace"),
     "vm.trace.json": (json.dumps([{"ph": "M", "args": {"name": "/host:CPU"}}, {"ph": "X"}]), "JAX"),
     "trace_view.json": (json.dumps([event("cpu_op", "aten::mm", 1, 1), event("async_npu", "x", 1, 1)]), "Ascend"),
     "old_trace.json": (json.dumps([{"ph": "X", "name": "mm", "pid": "CPU functions"}]), "before Kineto"),

@@ -1,4 +1,4 @@
-"""The library. Its arguments are the command line's options."""
+"""The Python library. Its keyword arguments match the options of the command line."""
 
 import os
 from collections.abc import Callable, Iterable
@@ -27,7 +27,10 @@ Runs = Path | Report | Iterable[Path | Report]
 
 
 class Reading(TypedDict, total=False):
-    """How traces are read. `progress` is told the work done and the work in all."""
+    """The keyword arguments that say how traces are read.
+
+    `progress` is called with the amount of work done so far and the total amount.
+    """
 
     logs: Path | Iterable[Path]
     expect: Path | None
@@ -49,7 +52,11 @@ def analyze(
     bundle: Path | None = None,
     **reading: Unpack[Reading],
 ) -> Report:
-    """Checks traces for lost and extra kernels. Raises TracepipeError on wrong usage, or if no trace is found."""
+    """Checks traces for lost and extra kernels, and returns the report.
+
+    `out` is a folder to write the reports to, and `bundle` is a zip file to write the report and its evidence to.
+    Raises TracepipeError on wrong usage, or if no trace is found.
+    """
     inputs = _strings(paths)
     writers: list[Callable[[Analysis], None]] = []
     if out is not None:
@@ -69,7 +76,10 @@ def analyze(
 
 
 def events(paths: Path | Iterable[Path], **reading: Unpack[Reading]) -> "pl.DataFrame":
-    """A row for every device event, and for every missing launch, with its benchmark, rank, round and kind of work."""
+    """Returns a frame with a row for every device event and every missing launch.
+
+    Each row names its benchmark, rank, round and kind of work.
+    """
     with _analysis(_strings(paths), reading, ListingOptions) as result:
         from tracepipe.event_frame import events_frame
 
@@ -79,9 +89,9 @@ def events(paths: Path | Iterable[Path], **reading: Unpack[Reading]) -> "pl.Data
 
 
 def compare(base: Runs, new: Runs, *, threshold: Threshold = None, **reading: Unpack[Reading]) -> "Comparison":
-    """Judges `new` against `base`. Each is one run or several.
+    """Compares the times of `new` with those of `base`. Each is one run or several.
 
-    `threshold` is the least change that counts, in percent. Without one, the noise between runs decides.
+    `threshold` is the smallest change that counts, in percent. Without one, the noise between runs decides.
     """
     from tracepipe.comparing.runs import compare_runs
 
@@ -93,7 +103,7 @@ def compare(base: Runs, new: Runs, *, threshold: Threshold = None, **reading: Un
 def compare_variants(
     run: Path | Report, by: str, *, baseline: str | None = None, threshold: float = 2, **reading: Unpack[Reading]
 ) -> "Variants":
-    """Sets one run's benchmarks side by side, by the values of a pytest parameter or of `test`."""
+    """Compares the benchmarks of one run with each other. `by` is the name of a pytest parameter, or `test`."""
     from tracepipe.comparing.variants import tabulate_variants
 
     share = as_share(threshold)
@@ -115,9 +125,10 @@ def history(runs: Runs, *, recent: int = 10, **reading: Unpack[Reading]) -> "His
 
 
 def _sides(sides: list[Runs], reading: Reading) -> list[list[Report]]:
-    """Each side's reports, oldest first.
+    """Returns the reports of each side of a comparison, oldest first.
 
-    What one saved report ignored, all must ignore, and all use one metric, or that would look like a change.
+    All reports are given the same metric, and a kernel that one of them ignores is ignored in all. Otherwise a
+    difference in options would look like a change in time.
     """
     from tracepipe.comparing.ignoring import on_equal_terms
     from tracepipe.comparing.order import recording_order
@@ -132,7 +143,7 @@ def _sides(sides: list[Runs], reading: Reading) -> list[list[Report]]:
 
 
 def _reports(run: str | Report, reading: Reading) -> list[Report]:
-    """A folder without traces may hold the saved reports of several runs."""
+    """Returns the report of one run, or several if `run` is a folder with saved reports and no traces."""
     if isinstance(run, Report):
         return [masked(run)]
     if is_saved_report(run):

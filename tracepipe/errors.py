@@ -1,4 +1,4 @@
-"""The failures that users can cause and mend."""
+"""The errors that users can cause and fix."""
 
 from tracepipe.redaction import without_secrets
 
@@ -11,8 +11,11 @@ class TracepipeError(Exception):
 
 
 class UnreadableError(TracepipeError):
-    """One file cannot be read, or not to its end. The message is a clause that holds no path and no content."""
+    """A file cannot be read, or cannot be read to its end.
+
+    The message is a clause such as "it is empty". It holds neither the file's path nor any of its content.
+    """
 
 
 class NoTraceError(TracepipeError):
-    """The inputs could be read, and hold no trace."""
+    """The inputs could be read, but they hold no trace."""

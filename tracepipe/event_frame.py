@@ -14,7 +14,10 @@ _CATEGORIES = {Role.KERNEL: "kernel", Role.COPY: "copy", Role.FILL: "fill"}
 
 
 def events_frame(listings: Sequence[tuple[Benchmark, Listing]]) -> pl.DataFrame:
-    """All benchmarks' columns are joined first, as a frame for each would take longer than the analysis."""
+    """Returns one frame with the events and missing launches of all benchmarks.
+
+    The columns are joined first, because building a frame for each benchmark would take longer than the analysis.
+    """
     sites = [site for _, each in listings for site in each.sites]
     first_sites = np.cumsum([0, *(len(each.sites) for _, each in listings)]).tolist()
     rounds, first_rounds = _rounds([benchmark for benchmark, _ in listings])
@@ -68,7 +71,10 @@ def events_frame(listings: Sequence[tuple[Benchmark, Listing]]) -> pl.DataFrame:
 
 
 def _rounds(benchmarks: list[Benchmark]) -> tuple[pl.DataFrame, list[int]]:
-    """For each benchmark, a row for what is in no round and one for each round; and where its rows start."""
+    """Returns a frame of all rounds, and the index of each benchmark's first row in it.
+
+    That first row is an extra one, which stands for the events outside all rounds.
+    """
     rows: list[tuple[object, ...]] = []
     firsts = []
     for each in benchmarks:

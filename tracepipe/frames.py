@@ -1,4 +1,4 @@
-"""Lists of structs as polars frames, whose columns and types are the same with no rows as with many."""
+"""Turns lists of structs into polars frames. An empty list gives the same columns and types as any other."""
 
 from collections.abc import Sequence
 
@@ -17,7 +17,7 @@ _SCALARS: dict[type[inspect.Type], pl.DataType] = {
 
 
 def frame(row_type: type[Struct], rows: Sequence[Struct]) -> pl.DataFrame:
-    """A column for each field, but for those that hold further structs."""
+    """Returns a frame with a column for each field that holds a plain value or a list of them."""
     info = inspect.type_info(row_type)
     assert isinstance(info, inspect.StructType)
     schema = {field.name: dtype for field in info.fields if (dtype := _dtype(field.type)) is not None}
@@ -25,7 +25,7 @@ def frame(row_type: type[Struct], rows: Sequence[Struct]) -> pl.DataFrame:
 
 
 def grouped_frame(row_type: type[Struct], groups: Sequence[tuple[_Owner, Sequence[Struct]]]) -> pl.DataFrame:
-    """The rows of several benchmarks, after their benchmark's name and rank, and before its status."""
+    """Returns several benchmarks' rows as one frame, with added columns `benchmark`, `rank` and `status`."""
     owners = [owner for owner, rows in groups for _ in rows]
     labels = pl.DataFrame(owners, schema={"benchmark": pl.String, "rank": pl.Int64, "status": pl.String}, orient="row")
     own = frame(row_type, [row for _, rows in groups for row in rows])

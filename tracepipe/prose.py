@@ -1,4 +1,4 @@
-"""Numbers and lists as a message spells them."""
+"""Formats numbers, times and lists for messages."""
 
 from collections.abc import Iterable, Sequence
 
@@ -6,12 +6,12 @@ _UNITS = ((1e9, "s"), (1e6, "ms"), (1e3, "us"))
 
 
 def time_unit(nanoseconds: float) -> tuple[float, str]:
-    """The unit in which this time reads best, and the nanoseconds in it."""
+    """Returns the length in nanoseconds and the name of the unit in which this time reads best."""
     return next(((scale, unit) for scale, unit in _UNITS if abs(nanoseconds) >= scale), _UNITS[-1])
 
 
 def duration(nanoseconds: float | None, signed: bool = False) -> str:
-    """Such as `353.2 us`; a dash for no time."""
+    """Formats a time, such as `353.2 us`. None becomes a dash."""
     if nanoseconds is None:
         return "-"
     scale, unit = time_unit(nanoseconds)
@@ -20,24 +20,24 @@ def duration(nanoseconds: float | None, signed: bool = False) -> str:
 
 
 def percent(share: float) -> str:
-    """The size of a share, such as `14%` or `0.3%`."""
+    """Formats a fraction as a percentage without a sign, such as `14%` or `0.3%`."""
     size = abs(share) * 100
     return "under 0.1%" if size < 0.05 else f"{size:.{1 if size < 10 else 0}f}%"
 
 
 def counted(number: int, noun: str, plural: str | None = None) -> str:
-    """Such as `1 round` or `1,200 rounds`."""
+    """Formats a count with its noun, such as `1 round` or `1,200 rounds`."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def listed(items: Sequence[str], most: int = 3) -> str:
-    """Such as `a, b, c and 4 more`."""
+    """Joins at most `most` items and counts the rest, as in `a, b, c and 4 more`."""
     shown = [*items[:most], f"{len(items) - most:,} more"] if len(items) > most else list(items)
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
 def numbered(noun: str, numbers: Iterable[int]) -> str:
-    """Such as `round 3` or `rounds 1-4, 7 and 9`."""
+    """Formats numbers after their noun, such as `round 3` or `rounds 1-4, 7 and 9`."""
     ordered = sorted(set(numbers))
     runs: list[list[int]] = []
     for number in ordered:
@@ -52,7 +52,7 @@ def numbered(noun: str, numbers: Iterable[int]) -> str:
 
 
 def more_files(number: int) -> str:
-    """The sentence for the files that a message has no room for, if there are any."""
+    """Returns a sentence that counts the files that a message has no room for, or "" if there are none."""
     return f" {counted(number, 'more file has', 'more files have')} the same problem." if number > 0 else ""
 
 
@@ -61,5 +61,5 @@ def capitalized(text: str) -> str:
 
 
 def printable(text: str) -> str:
-    """Control characters spelled out, so that a name cannot move a cursor, end a line or break XML."""
+    """Escapes control characters, so that a name cannot move the cursor, end a line or break XML."""
     return text if text.isprintable() else "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)

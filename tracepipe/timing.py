@@ -15,7 +15,10 @@ NO_OPERATOR_NAME = "(no operator)"
 
 
 def time_rounds(events: Events, round_: Ints, numbers: list[int], counted: Mask, listed: Mask) -> list[Round]:
-    """`counted` selects the events that make up device time, and `listed` those that a log lists."""
+    """Returns a `Round` with its times for each of `numbers`. `round_` gives each event's index into those.
+
+    `counted` selects the events that make up device time, and `listed` those that a log lists.
+    """
     size = len(numbers)
 
     def total(selected: Mask) -> list[int]:
@@ -41,7 +44,10 @@ def time_rounds(events: Events, round_: Ints, numbers: list[int], counted: Mask,
 
 
 class Launches(NamedTuple):
-    """The events that are in the tables. `owner` is the benchmark. `name`, `operator` and `grid` index the names."""
+    """The events that go into the tables of kernels and operators, as columns.
+
+    `owner` is the index of the event's benchmark. `name`, `operator` and `grid` are indexes into the list of names.
+    """
 
     owner: Ints
     round: Ints
@@ -54,7 +60,7 @@ class Launches(NamedTuple):
 def time_tables(
     launches: Launches, numbers: Ints, names: list[str], owners: int
 ) -> list[tuple[list[Kernel], list[Kernel]]]:
-    """For each benchmark, its time by kernel, and by operator if any operator launched work."""
+    """Returns each benchmark's time by kernel and by operator. The second is empty if no operator launched work."""
     owner, round_, name, operator, grid, duration = launches
     kernels = _statistics(owner * len(names) + name, round_, duration, numbers, names, owners)
     for kernel, grid_name, count in _tally(kernels, launches, grid, grid != NO_GRID, names):
@@ -75,7 +81,7 @@ def time_tables(
 def _tally(
     kernels: list[list[Kernel]], launches: Launches, column: Ints, selected: Mask, names: list[str]
 ) -> Iterator[tuple[Kernel, str, int]]:
-    """How often each kernel was launched with each of the names in the column, the commonest first."""
+    """Yields how often each kernel was launched with each value in `column`, the commonest first."""
     triples = (launches.owner * len(names) + launches.name) * len(names) + column
     triples, counts = np.unique(triples[selected], return_counts=True)
     group, value = np.divmod(triples, len(names))
@@ -88,7 +94,10 @@ def _tally(
 def _statistics(
     group: Ints, round_: Ints, duration: Ints, numbers: Ints, names: list[str], owners: int
 ) -> list[list[Kernel]]:
-    """Each benchmark's kernels, longest first. An event's `group` is its benchmark times len(names), plus its name."""
+    """Returns each benchmark's kernels with their statistics, the longest in total first.
+
+    An event's `group` is `benchmark * len(names) + name`.
+    """
     kernels: list[list[Kernel]] = [[] for _ in range(owners)]
     if not len(group):
         return kernels
@@ -119,7 +128,7 @@ def _statistics(
 
 
 def _times_by_round(group: Ints, round_: Ints, duration: Ints, numbers: Ints) -> Iterator[dict[int, int]]:
-    """For each group, in order."""
+    """Yields, for each group in ascending order, its total time by round number."""
     cell, duration = _sorted_pairs(group * len(numbers) + round_, duration)
     starts = np.flatnonzero(starts_of_runs(cell))
     group, round_ = np.divmod(cell[starts], len(numbers))
@@ -129,7 +138,10 @@ def _times_by_round(group: Ints, round_: Ints, duration: Ints, numbers: Ints) ->
 
 
 def _sorted_pairs(major: Ints, minor: Ints) -> tuple[Ints, Ints]:
-    """Sorts by both. Packed in one integer they sort ten times faster, and they nearly always fit."""
+    """Sorts the pairs by `major`, then by `minor`.
+
+    Packed into one integer, the pairs sort ten times faster, and they nearly always fit.
+    """
     bits = int(minor.max(initial=0)).bit_length()
     if int(major.max(initial=0)).bit_length() + bits < 63:
         packed = major << bits | minor
@@ -141,6 +153,7 @@ def _sorted_pairs(major: Ints, minor: Ints) -> tuple[Ints, Ints]:
 
 
 def _busy_and_span(events: Events, round_: Ints, selected: Mask, size: int) -> tuple[Ints, Ints]:
+    """Returns for each round how long its devices were busy, and the time from its first start to its last end."""
     round_, start = round_[selected], events.start[selected]
     end = start + events.duration[selected]
     span = np.zeros(size, np.int64)
@@ -149,7 +162,8 @@ def _busy_and_span(events: Events, round_: Ints, selected: Mask, size: int) -> t
     firsts = np.flatnonzero(starts_of_runs(round_))
     span[round_[firsts]] = np.maximum.reduceat(end, firsts) - np.minimum.reduceat(start, firsts)
 
-    # The union of intervals, with starts and ends sorted apart: a device is idle from the i-th end to the next start.
+    # Busy time is the union of the events' intervals. If starts and ends are sorted separately, a device is idle
+    # exactly when the i-th end comes before start i + 1.
     device = events.device[selected]
     devices = int(device.max()) + 1
     origin = np.repeat(np.minimum.reduceat(start, firsts), np.diff(firsts, append=len(start)))

@@ -18,8 +18,8 @@ def only_finding(folder):
     ("rounds", "metadata", "advice"),
     [
         (["?a b"], {"cupti_version": 26}, "upgrade to CUDA 13.1"),
-        (["?a b"], {"cupti_version": 130100}, "before the profiler's window"),
-        (["?a b"], {"hip_runtime_version": 60443483}, "before the profiler's window"),
+        (["?a b"], {"cupti_version": 130100}, "before the start of the recording"),
+        (["?a b"], {"hip_runtime_version": 60443483}, "before the start of the recording"),
         (["a ?b c"], {}, "Likely the launch failed"),
         (["a ?b"], {}, "after the profiler stopped"),
         (["a ?b |"], {}, "The round was synchronised, so the launch likely failed"),
@@ -57,7 +57,7 @@ def test_the_recorders_manifest_shows_that_device_tracing_was_asked_for(tmp_path
     assert "ProfilerActivity" in only_finding(tmp_path).message
     manifest = {"tracepipe_manifest": 1, "name": "x", "environment": {"gpu": "H100"}}
     (tmp_path / "manifest.json").write_text(json.dumps(manifest))
-    assert "another profiler held" in only_finding(tmp_path).message
+    assert "another profiler was using" in only_finding(tmp_path).message
 
 
 def test_the_operator_names_what_nothing_else_can(tmp_path):
@@ -74,10 +74,10 @@ def test_a_doubt_gives_each_reading_and_what_would_settle_it(tmp_path):
     report = analyze(write_rounds(tmp_path, "a", "a b", "a"))
     (finding,), (benchmark,) = report.finding_list, report.benchmarks
     assert finding.message == (
-        "Rounds 0 and 2: 1 of 2 launches may be missing: b (launch 2). Other rounds or replays have it, but no witness "
-        "shows whether it was lost or never asked for. If it was lost, the time is that of the fuller rounds, 30.0 us, "
-        "as shown. If not, the shorter work takes 10.0 us, and the median of all rounds is 10.0 us. To settle it, "
-        "record with ProfilerActivity.CPU too, or save the executor's log beside the traces."
+        "Rounds 0 and 2: 1 of 2 launches may be missing: b (launch 2). Other rounds or replays have it, but nothing "
+        "shows whether it was lost or never launched. If it was lost, the time is that of the complete rounds, "
+        "30.0 us, as shown. If not, the shorter work takes 10.0 us, and the median of all rounds is 10.0 us. "
+        "To settle it, record with ProfilerActivity.CPU too, or save the executor's log beside the traces."
     )
     assert (finding.in_doubt, finding.compared_rounds, benchmark.doubt, report.ok) == (
         True,
@@ -91,8 +91,8 @@ def test_a_doubt_gives_each_reading_and_what_would_settle_it(tmp_path):
     ("round_", "metadata", "doubt", "words"),
     [
         ("!d a", {}, Doubt(10_000, 50_000), "If it was the warm-up, the time is 10.0 us"),
-        ("a |300", {}, Doubt(10_000, 310_000), "such as kernels that a kernel launched, the time is up to 310.0 us"),
-        ("[a,?x:198,a]", {}, Doubt(20_000, 220_000), "200.0 us pass inside a graph's replay"),
+        ("a |300", {}, Doubt(10_000, 310_000), "such as kernels launched by a kernel, the time is up to 310.0 us"),
+        ("[a,?x:198,a]", {}, Doubt(20_000, 220_000), "nothing is recorded for 200.0 us inside a graph's replay"),
         ("[a]", {"cupti_version": 26}, Doubt(10_000, None), "longer by an unknown amount"),
     ],
 )
@@ -104,7 +104,7 @@ def test_the_range_of_a_doubtful_time(tmp_path, round_, metadata, doubt, words):
 
 def test_witnesses_that_disagree_are_both_quoted(tmp_path):
     message = only_finding(write_rounds(tmp_path, "7[a,b,c]", "7[a,c]")).message
-    assert "disagree: another replay with the same graph id has it, but the absent nodes could not" in message
+    assert "conflicts: another replay with the same graph id has it, but the absent nodes could not" in message
 
 
 def test_the_excerpt_sets_a_loss_beside_a_sound_round(tmp_path):

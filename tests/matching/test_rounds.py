@@ -196,7 +196,7 @@ def test_hundreds_of_logs_may_list_the_same_kernels(tmp_path):
 
 def test_one_round_without_the_logs_kernel_is_no_fall_back(tmp_path):
     (finding, _) = analyze(write_rounds(tmp_path, "a b", "a", "a b", log="b b b")).finding_list
-    assert "collection was off" in finding.message
+    assert "the profiler was paused" in finding.message
 
 
 def test_unlisted_kernels_help_to_place_a_loss(tmp_path):

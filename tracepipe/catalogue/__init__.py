@@ -1,1 +1,1 @@
-"""File names -> benchmarks, ranks and rounds, and the files that lie beside them."""
+"""Sorts the input files into benchmarks, ranks and rounds, and finds the logs and other files beside them."""

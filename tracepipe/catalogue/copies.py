@@ -1,4 +1,4 @@
-"""The copies that compressing, downloading and editing leave beside a file. Each would be counted again."""
+"""Skips the copies that compressing, downloading and editing leave beside a file, so that none counts twice."""
 
 import re
 from collections import defaultdict
@@ -13,11 +13,11 @@ from tracepipe.traces.formats import stand_ins
 _COMPRESSED = re.compile(rf"{COMPRESSION_SUFFIX}$", re.I)
 _BACKUP = re.compile(r"(?:\.(?:bak|orig|old|backup)|~|(?<=\.json)\.\d)$", re.I)
 _COPY_MARK = re.compile(r"(?: ?\(\d{1,3}\)|(?: -)?[ _]copy(?: \d{1,3})?| \d(?=\.json))(?=(?:\.[a-z0-9]+)+$)", re.I)
-"""As browsers, Windows and macOS name a second copy."""
+"""Matches what browsers, Windows and macOS add to the name of a copy, such as ` (1)` or ` copy`."""
 
 
 def without_copies(sources: list[Source]) -> tuple[list[Source], list[SkippedFile]]:
-    """A file that is only named like a copy, and holds something else, is kept."""
+    """Returns the files to read, and the copies to skip. A file named like a copy is kept if its content differs."""
     namesakes = defaultdict(list)
     for source in sources:
         namesakes[_original_name(source.path)].append(source)
@@ -47,6 +47,7 @@ def without_copies(sources: list[Source]) -> tuple[list[Source], list[SkippedFil
 
 
 def _preference(source: Source) -> tuple[bool, bool, int]:
+    """The sort key that picks the original: not a backup, not empty, and with the shortest name."""
     return bool(_BACKUP.search(source.path)), not source.size, len(source.path)
 
 

@@ -22,11 +22,11 @@ _ROUND = re.compile(_START + r"(?:round|iter|iteration|step|rep)[-_ ]?([0-9]{1,1
 _RANK = re.compile(_START + r"(?:rank[-_]?|(?-i:TP-))([0-9]{1,9})" + _END, re.I)
 """SGLang calls a rank TP-N."""
 PARALLEL_TOKEN = re.compile(_START + r"(?:tp|dp|pp|ep|cp|dcp|gpu|device|cuda)[-_]?[0-9]{1,5}" + _END, re.I)
-"""Says where in a parallel job a process ran, or else how large the job was."""
+"""Matches a token such as `tp1` or `gpu0`. It gives a process's place in a parallel job, or the job's size."""
 DEVICE_WORD = re.compile(_START + r"(?:gpu|device|cuda)$", re.I)
 COUNTER_WORD = re.compile(r"(?:trace|run|prof|profile|session|trial|sample|repeat|epoch|(?<![a-z])[irt])$", re.I)
 VARIANT_WORD = re.compile(_START + r"(?:v|ver|version|tp|dp|pp|ep|cp|bs|batch|size|layers?|stage)$", re.I)
-"""A number after one of these is never a round."""
+"""Matches the words, such as `v` or `batch`, whose following number is never a round."""
 _EPOCH_TIME = r"(?:1[5-9]|2[0-4])[0-9]{11,17}|1[5-9][0-9]{8}(?:\.[0-9]+)?"
 _CALENDAR_TIME = r"20[0-9]{2}(?:[-_]?[0-9]{2}){2}[-_T ]?[0-9]{2}(?:[-_:]?[0-9]{2}){2}"
 _TIMESTAMP = re.compile(f"{_START}({_EPOCH_TIME}|{_CALENDAR_TIME}){_END}")
@@ -35,7 +35,10 @@ _MOST_HOLES = 10_000
 
 
 class FileName(Struct, frozen=True, gc=False):
-    """`stem` is the name less suffixes and tokens. In a TensorBoard name it is the worker."""
+    """The parts of a file's name.
+
+    `stem` is what remains without the suffixes, round, rank and timestamp. In a TensorBoard name, that is the worker.
+    """
 
     stem: str
     round: int | None
@@ -70,7 +73,7 @@ def parse_name(name: str) -> FileName:
 
 
 def parse_folder(folder: str) -> tuple[str, int | None, int | None]:
-    """The folder less the last parts that only name a rank or a round, and that rank and round."""
+    """Splits a folder such as `gemm/rank0/round3` into `gemm`, the rank and the round. Absent numbers are None."""
     rank = round_ = None
     while True:
         parent, _, last = folder.rpartition("/")
@@ -88,15 +91,15 @@ def trailing_number(stem: str) -> tuple[str, int] | None:
     return (match[1], int(match[2])) if match else None
 
 
-def count_rounds(numbers: Iterable[int]) -> bool:
-    """Whether bare numbers run on from 0 or 1, but for a few holes, and so are rounds and not sizes."""
+def look_like_rounds(numbers: Iterable[int]) -> bool:
+    """Whether numbers in file names look like rounds and not sizes: they count up from 0 or 1 with few holes."""
     distinct = set(numbers)
     span = max(distinct) - min(distinct) + 1
     return min(distinct) <= 1 and (span - len(distinct)) * 4 < span
 
 
 def holes(numbers: Iterable[int]) -> list[int]:
-    """The numbers that the common stride skips."""
+    """Returns the numbers that are missing from an evenly spaced sequence, such as 6 from 2, 4, 8, 10."""
     ordered = sorted(set(numbers))
     if len(ordered) < 3 or ordered[-1] - ordered[0] < len(ordered):
         return []
@@ -111,7 +114,10 @@ def holes(numbers: Iterable[int]) -> list[int]:
 
 
 def _are_bursts(ordered: list[int], stride: int) -> bool:
-    """Whether the numbers come in like runs, as a profiler's schedule gives them: often, or far apart."""
+    """Whether the numbers come in equal, evenly spaced runs, as a profiler's schedule gives them.
+
+    The runs must be many or far apart, since a few lost files could also leave such a pattern.
+    """
     starts = [0, *(index for index in range(1, len(ordered)) if ordered[index] - ordered[index - 1] > stride)]
     lengths = {stop - start for start, stop in pairwise([*starts, len(ordered)])}
     periods = {ordered[after] - ordered[before] for before, after in pairwise(starts)}
@@ -121,7 +127,7 @@ def _are_bursts(ordered: list[int], stride: int) -> bool:
 
 
 def _take(token: re.Pattern[str], stem: str) -> tuple[str, str]:
-    """The stem less the last such token, and the token's value."""
+    """Returns the stem without the last match of `token`, and that match's value, or "" if there is none."""
     if matches := list(token.finditer(stem)):
         return stem[: matches[-1].start()] + stem[matches[-1].end() :], matches[-1][1]
     return stem, ""

@@ -1,4 +1,4 @@
-"""The names by which a report knows its benchmarks."""
+"""Chooses the name of each benchmark in a report."""
 
 import re
 from collections import Counter, defaultdict
@@ -9,11 +9,14 @@ from tracepipe.catalogue.file_names import PARALLEL_TOKEN
 from tracepipe.catalogue.series import Series
 
 _HOST_AND_PID = re.compile(r".+_[0-9]+(?=$|\.)")
-"""torch's default name for a worker, which differs in every run."""
+"""Matches torch's default name for a worker, `host_pid`, which differs in every run."""
 
 
 class Unnamed(NamedTuple):
-    """A benchmark on one rank. `stem` is that of its series, unless each of the series' files is a benchmark."""
+    """A benchmark on one rank that still needs a name.
+
+    `stem` is the stem of its series, or of its file if each file of the series is a separate benchmark.
+    """
 
     series: Series
     stem: str
@@ -21,8 +24,8 @@ class Unnamed(NamedTuple):
 
 
 def benchmark_names(benchmarks: Sequence[Unnamed], label: str) -> list[str]:
-    """A name for each. No two of one rank are the same."""
-    neighbours, stems = defaultdict(list), _stems_less_places(benchmarks)
+    """Returns a name for each benchmark, unique within its rank. `label` is used if nothing else gives a name."""
+    neighbours, stems = defaultdict(list), _stems_without_parallel_tokens(benchmarks)
     for each in benchmarks:
         neighbours[each.series.folder].append(each)
     shared = {folder for folder, group in neighbours.items() if _are_workers_of_one_run(group)}
@@ -39,10 +42,10 @@ def benchmark_names(benchmarks: Sequence[Unnamed], label: str) -> list[str]:
     return names
 
 
-def _stems_less_places(benchmarks: Sequence[Unnamed]) -> list[str]:
-    """vLLM and SGLang put a rank's place into its file name, as in `dp0_tp1`.
+def _stems_without_parallel_tokens(benchmarks: Sequence[Unnamed]) -> list[str]:
+    """Returns each stem without tokens such as `dp0_tp1`, which vLLM and SGLang add for a rank's place in the job.
 
-    Such tokens are dropped where that leaves one file for each rank. In `llama_tp1` and `llama_tp2` they are sizes.
+    The tokens are dropped only if that leaves one file for each rank. In `llama_tp1` and `llama_tp2` they are sizes.
     """
     shorter = [PARALLEL_TOKEN.sub("", each.stem).strip("-_. ") for each in benchmarks]
     ranks = defaultdict(list)
@@ -61,6 +64,7 @@ def _have_own_ranks(group: list[Unnamed]) -> bool:
 
 
 def _are_workers_of_one_run(group: list[Unnamed]) -> bool:
+    """Whether the stems in a folder only name the workers of one benchmark, so that the folder alone names it."""
     are_workers = all(each.series.is_worker for each in group)
     if len(group) == 1:
         return are_workers and (group[0].rank is not None or bool(_HOST_AND_PID.fullmatch(group[0].stem)))

@@ -14,7 +14,7 @@ from tracepipe.catalogue.file_names import (
     LOG_NAME,
     VARIANT_WORD,
     FileName,
-    count_rounds,
+    look_like_rounds,
     parse_folder,
     parse_name,
     trailing_number,
@@ -33,7 +33,7 @@ _UNREAD_PACKING = re.compile(r"\.(?:zip|7z|rar|lz4|lzma|lz|br|z|sz|gpg|enc)$", r
 
 
 class RoundFile(Struct, gc=False):
-    """A file that may be a trace. If `certain`, its name says so, and failing to read it is a finding."""
+    """A file that may be a trace. If `certain`, its name says that it is one, so failing to read it is a finding."""
 
     source: Source
     stem: str
@@ -44,45 +44,49 @@ class RoundFile(Struct, gc=False):
 
 
 class Series(Struct):
-    """The files of one benchmark and worker, in order. Reading may show that they belong to several ranks.
-
-    `folder` is their `directory` less any last parts that only name a rank or a round.
-    """
+    """The trace files of one benchmark and worker, in order. Reading may show that they belong to several ranks."""
 
     directory: str
+    """The folder that holds the first of the files."""
     folder: str
+    """The `directory` without any last parts that only name a rank or a round."""
     stem: str
+    """What the files' names have in common, without suffixes, round, rank and timestamp."""
     rank: int | None
     is_worker: bool
+    """Whether the files have TensorBoard's names (`*.pt.trace.json`), whose stem names a worker."""
     files: list[RoundFile]
     bare_numbers: bool = False
+    """Whether the numbers come from names like `model_1`, which may be rounds or separate benchmarks."""
     manifest: Manifest | None = None
     format: str = DEFAULT_FORMAT
 
     @property
     def selection(self) -> Selection | None:
-        """Set in a bundle's folders only."""
+        """What a bundle stored about this series, or None if it is not from a bundle."""
         return self.manifest.selection if self.manifest else None
 
     @property
     def carried(self) -> tuple[Finding, ...]:
-        """In a bundle, the findings that its traces cannot show."""
+        """The findings that a bundle stored because its traces alone cannot show them."""
         return self.selection.carried if self.selection else ()
 
 
 class Catalogue(Struct):
-    """`unreadable` holds the logs and manifests that could not be opened, and whose loss must not pass in silence.
-
-    `dead_links` are named like logs. Tools leave such links behind, so they may never have been a benchmark's.
-    """
+    """The input files, sorted by what they are."""
 
     label: str
+    """The benchmark name for rounds that lie at the top of the input."""
     series: list[Series]
     texts: list[Source]
+    """The text files, which may be logs of launches."""
     results: list[Source]
+    """The results files of pytest-benchmark."""
     skipped: list[SkippedFile]
     unreadable: list[SkippedFile]
+    """The files that matter but could not be read, such as logs and manifests. They are reported as an error."""
     dead_links: list[SkippedFile] = []
+    """The broken links that are named like logs. They only get a warning, as tools often leave such links behind."""
 
 
 def build_catalogue(inputs: Inputs) -> Catalogue:
@@ -122,9 +126,10 @@ def build_catalogue(inputs: Inputs) -> Catalogue:
 
 
 def _content(source: Source, name: FileName, catalogue: Catalogue) -> Content | OtherTrace | None:
+    """Returns the kind of a file. If the file is of no use, notes the reason in the catalogue and returns None."""
     unpacked = _UNREAD_PACKING.sub("", source.path)
     if unpacked != source.path and (LOG_NAME.search(unpacked) or parse_name(unpacked.rpartition("/")[2]).is_round):
-        reason = "it is packed in a way that is not read; unpack it, or use gzip, zstd, xz or bzip2"
+        reason = "it is packed in a format that tracepipe cannot read; unpack it, or use gzip, zstd, xz or bzip2"
         catalogue.unreadable.append(SkippedFile(source.path, reason))
         return None
     try:
@@ -184,24 +189,34 @@ def _add_folder(
 
 
 def _bare_rounds(names: list[FileName]) -> dict[str, tuple[str, int]]:
-    """The stems whose trailing number may be a round, each split in two. Their content has the last word."""
+    """Splits each stem whose trailing number may be a round into its start and that number.
+
+    The files' content later decides whether they really are rounds.
+    """
     return {
         stem: split
         for start, alike in _by_start({name.stem for name in names}).items()
-        if count_rounds(number for _, number in alike.values()) and not _are_variants(start, alike)
+        if look_like_rounds(number for _, number in alike.values()) and not _are_variants(start, alike)
         for stem, split in alike.items()
     }
 
 
 def _are_variants(start: str, alike: dict[str, tuple[str, int]]) -> bool:
-    """As `gemm_v0`, or `attn_heads1` and `attn_heads2`: a number that is part of a word, and starts from 1."""
+    """Whether the numbers name variants and not rounds.
+
+    They do after a word like the `v` of `gemm_v0`, or if they are joined to a word and start from 1, as in
+    `attn_heads1` and `attn_heads2`.
+    """
     first = min(alike, key=lambda stem: alike[stem][1])
     is_in_a_word = first == f"{start}1" and start[-1:].isalpha() and not COUNTER_WORD.search(start)
     return is_in_a_word or bool(VARIANT_WORD.search(start))
 
 
 def _device_numbers(stems: set[str]) -> dict[str, tuple[str, int]]:
-    """`trace_gpu0` and `trace_gpu1` are ranks of `trace`. Without a GPU 0, the numbers may count GPUs."""
+    """Splits stems like `trace_gpu0` and `trace_gpu1` into the stem `trace` and a rank.
+
+    If there is no GPU 0, the numbers may say how many GPUs were used, so those stems are left alone.
+    """
     return {
         stem: (DEVICE_WORD.sub("", start), number)
         for start, alike in _by_start(stems).items()
@@ -211,7 +226,7 @@ def _device_numbers(stems: set[str]) -> dict[str, tuple[str, int]]:
 
 
 def _by_start(stems: set[str]) -> dict[str, dict[str, tuple[str, int]]]:
-    """The stems that end in a number, each split in two, by what comes before the number."""
+    """Groups the stems that end in a number by what comes before it. Each stem maps to its start and its number."""
     groups: dict[str, dict[str, tuple[str, int]]] = defaultdict(dict)
     for stem in stems:
         if split := trailing_number(stem):
@@ -220,7 +235,10 @@ def _by_start(stems: set[str]) -> dict[str, dict[str, tuple[str, int]]]:
 
 
 def _keep_sizes_in_names(all_series: list[Series]) -> None:
-    """`lora_rank8` and `lora_rank64` are benchmarks of two sizes: processes would be numbered from 0 or run on."""
+    """Turns series like `lora_rank8` and `lora_rank64` into separate benchmarks without a rank.
+
+    Numbers that are all powers of two are sizes, since the ranks of processes would start at 0 or be consecutive.
+    """
     namesakes = defaultdict(list)
     for series in all_series:
         if series.rank is not None and not (series.manifest or series.is_worker):

@@ -1,4 +1,4 @@
-"""What kind of file this is, by its first bytes."""
+"""Tells what kind a file is from its name and its first bytes."""
 
 import codecs
 import re
@@ -35,7 +35,7 @@ class OtherTrace(NamedTuple):
 
 
 def sniff(source: Source, is_json: bool) -> Content | OtherTrace | str:
-    """The kind, or why the file is of no use. Raises UnreadableError."""
+    """Returns the kind of the file, or a string that says why it is of no use. Raises UnreadableError."""
     path = source.path.lower()
     if ARCHIVE_NAME.search(path):
         return "an archive; give it as a PATH of its own to read it"
@@ -50,7 +50,7 @@ def sniff(source: Source, is_json: bool) -> Content | OtherTrace | str:
     if format_ := format_of(path, head):
         return OtherTrace(format_)
     if b"".join(head.split()) == b"[]":
-        return "JSON that is no trace"
+        return "JSON that is not a trace"
     if starts_like_a_report(head):
         return "a saved report"
     is_object = head.lstrip().startswith(b"{")

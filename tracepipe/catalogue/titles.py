@@ -11,7 +11,7 @@ _SOURCE_SUFFIX = re.compile(r"[._]py(?=[\W_])")
 
 
 class TitleIndex:
-    """Finds series by name, ignoring punctuation, though `[-1]` and `[1]` are told apart where both exist."""
+    """Finds series by name. Punctuation is ignored unless it tells two names apart, as in `[-1]` and `[1]`."""
 
     def __init__(self, series: Sequence[Series], label: str) -> None:
         self._by_words: dict[tuple[str, ...], set[int]] = defaultdict(set)
@@ -26,7 +26,7 @@ class TitleIndex:
             self._by_letters["".join(words)].append(words)
 
     def find(self, title: str) -> set[int]:
-        """The indexes of the series that a pytest node id, or a plain name, may mean."""
+        """Returns the indexes of the series that a pytest node id, or a plain name, may refer to."""
         for candidate in _shorter_forms(title):
             if (words := _words(candidate)) in self._by_words:
                 return self._by_name.get(candidate) or self._by_words[words]
@@ -44,7 +44,7 @@ def _names(series: Series, label: str) -> Iterable[str]:
 
 
 def _shorter_forms(title: str) -> Iterable[str]:
-    """`dir/file.py::Class::test[p]`, then less and less of its front."""
+    """Yields a title such as `dir/file.py::Class::test[p]`, and then ever shorter endings, down to `test[p]`."""
     path, bracket, parameters = title.partition("[")
     yield title
     for separator in re.finditer(r"::|/|\.(?!py)", path):

@@ -1,1 +1,1 @@
-"""Paths, archives and URLs as flat lists of files that any process can open."""
+"""Turns paths, archives and URLs into flat lists of files that any process can open."""

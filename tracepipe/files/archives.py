@@ -1,4 +1,4 @@
-"""The members of zip and tar archives."""
+"""Lists the files inside zip and tar archives."""
 
 import os
 import posixpath
@@ -17,7 +17,7 @@ from tracepipe.files.source import CHUNK_BYTES, COMPRESSION_SUFFIX, Source, chun
 ARCHIVE_NAME = re.compile(rf"\.(?:zip|tgz|txz|tbz2?|tzst|tar(?:{COMPRESSION_SUFFIX})?)$", re.I)
 
 Scratch = Callable[[], str]
-"""Gives a temporary folder that lasts as long as the analysis."""
+"""A function that returns a temporary folder, which lasts as long as the analysis."""
 
 _MOST_LINKS_IN_A_ROW = 40
 _LONGEST_LINK = 4096
@@ -25,17 +25,17 @@ _TAR_MAGIC_AT = 257
 
 
 def scratch_folder(cleanup: ExitStack) -> Scratch:
-    """The folder is made on first use."""
+    """Returns a `Scratch` that creates its folder on first use. `cleanup` removes the folder."""
     return cache(lambda: cleanup.enter_context(tempfile.TemporaryDirectory(prefix="tracepipe-")))
 
 
 def no_scratch() -> str:
-    """Stands for the folder where the work runs on other machines."""
-    raise TracepipeError("a cluster's workers cannot share a tar or a nested archive; unpack it, or use a zip")
+    """The `Scratch` for a cluster. It always fails, as workers on other machines cannot see a local folder."""
+    raise TracepipeError("a cluster's workers cannot read a tar or a nested archive; unpack it, or use a zip")
 
 
 def is_archive(source: Source) -> bool:
-    """By its name, or else by its first bytes, as a download link need not have a suffix."""
+    """Whether the name or the first bytes are those of an archive. A download link need not have a suffix."""
     if ARCHIVE_NAME.search(source.path):
         return True
     try:
@@ -46,14 +46,14 @@ def is_archive(source: Source) -> bool:
 
 
 def is_mac_metadata(path: str) -> bool:
-    """macOS puts such files beside the real ones, and into every archive that it makes."""
+    """Whether this is one of the hidden files that macOS adds to folders and archives."""
     return path.rpartition("/")[2].startswith(("._", ".DS_Store"))
 
 
 def members(archive: Source, scratch: Scratch) -> list[Source]:
-    """An archive's files. A zip that only wraps a tar, as CI services make them, gives the tar's.
+    """Returns the files in an archive. Raises UnreadableError.
 
-    Raises UnreadableError.
+    CI services often wrap a tar in a zip. For such a zip, this returns the files in the tar.
     """
     try:
         is_zip = archive.path.lower().endswith(".zip") or head_of(archive, 4).startswith(b"PK")
@@ -67,7 +67,10 @@ def members(archive: Source, scratch: Scratch) -> list[Source]:
 
 
 def _zip_members(archive: Source, scratch: Scratch) -> tuple[list[Source], dict[str, str]]:
-    """The files, and the targets of the links. A zip is read in place if it can be read from the middle."""
+    """Returns the zip's files, and the target of each of its links.
+
+    Reading a zip needs random access, so one that is nested or on a web server is first copied to a local file.
+    """
     location = archive.location
     if archive.member is not None or (location.startswith(("http:", "https:")) and scratch is not no_scratch):
         location = _copied(chunks(archive), scratch())
@@ -82,7 +85,10 @@ def _zip_members(archive: Source, scratch: Scratch) -> tuple[list[Source], dict[
 
 
 def _tar_members(archive: Source, folder: str) -> tuple[list[Source], dict[str, str]]:
-    """A tar can only be read from front to back, so each member is copied to a file with a name of our own."""
+    """Returns the tar's files, and the target of each of its links.
+
+    A tar can only be read from front to back, so each file is copied into `folder`, under a generated name.
+    """
     import tarfile
 
     stream = _ChunkStream(chunks(archive))
@@ -95,14 +101,14 @@ def _tar_members(archive: Source, folder: str) -> tuple[list[Source], dict[str, 
             elif info.issym() or info.islnk():
                 links[path] = info.linkname
             elif info.issparse():
-                # Its holes could fill the disk. No trace or log has any, so it is given as an empty file.
+                # Expanding a sparse file could fill the disk. No trace or log is sparse, so it is treated as empty.
                 copies[path] = Source(path, os.devnull, 0)
             elif info.isfile():
                 with tar.extractfile(info) as content:
                     copies[path] = Source(
                         path, _copied(iter(lambda: content.read(CHUNK_BYTES), b""), folder), info.size
                     )
-        # tarfile takes a cut or broken header for the end; a whole archive has zeros there.
+        # tarfile mistakes a truncated or broken header for the end of the archive. A real end is followed by zeros.
         if stream.drain() < tar.offset + tarfile.BLOCKSIZE or stream.content_end > tar.offset:
             raise UnreadableError("it is cut short or corrupt")
     return list(copies.values()), links
@@ -116,9 +122,9 @@ def _copied(content: Iterable[bytes], folder: str) -> str:
 
 
 def _linked(files: list[Source], links: dict[str, str]) -> Iterator[Source]:
-    """A link leads to another member, and never to a file of this machine.
+    """Yields a source for each link. A link is resolved inside the archive, never on this machine.
 
-    One that leads to a folder adds nothing, as that folder is read under its own name.
+    A link to a folder yields nothing, as that folder is read under its own name.
     """
     by_path = {each.path: each for each in files} if links else {}
     folders = {path[: match.start()] for path in by_path for match in re.finditer("/", path)}
@@ -138,7 +144,7 @@ def _member_path(name: str) -> str:
 
 
 class _ChunkStream:
-    """Chunks as the file object that tarfile reads."""
+    """Wraps chunks of bytes as a file object for tarfile. `content_end` is the offset after the last non-zero byte."""
 
     def __init__(self, source: Iterator[bytes]) -> None:
         self._chunks = source
@@ -157,7 +163,7 @@ class _ChunkStream:
         return bytes(data)
 
     def drain(self) -> int:
-        """Reads to the end, where the checksum is, and gives the whole length."""
+        """Reads to the end, so that the decompressor verifies its checksum, and returns the total length."""
         while self.read(CHUNK_BYTES):
             pass
         return self._length

@@ -1,4 +1,4 @@
-"""The files under the paths that a user gave, named so that nothing above those paths shows."""
+"""Finds the files under the paths that a user gave. Their names leave out the folders above those paths."""
 
 import os
 import posixpath
@@ -24,15 +24,14 @@ _SYSTEM_FOLDER = re.compile(
 
 
 class Inputs(Struct):
-    """The files found. `label` names the rounds that lie at the top, in no folder of their own.
-
-    `closed` holds the folders and archives among them that could not be opened.
-    """
+    """The files that were found, and those that could not be used."""
 
     sources: list[Source] = []
     skipped: list[SkippedFile] = []
     closed: list[SkippedFile] = []
+    """The folders and archives that could not be opened."""
     label: str = "rounds"
+    """The benchmark name for rounds that lie at the top of the input, in no folder of their own."""
 
 
 def discover(paths: Sequence[str], scratch: Scratch) -> Inputs:
@@ -62,7 +61,10 @@ def discover(paths: Sequence[str], scratch: Scratch) -> Inputs:
 
 
 def with_archives_opened(inputs: Inputs, scratch: Scratch) -> Inputs | None:
-    """The same, with each archive among the files as a folder of its name. None if there is no archive."""
+    """Returns the inputs with each archive replaced by its files, or None if there is no archive.
+
+    The files appear in a folder that is named after their archive.
+    """
     pending = [each for each in inputs.sources if ARCHIVE_NAME.search(each.path)]
     if not pending:
         return None
@@ -78,7 +80,7 @@ def with_archives_opened(inputs: Inputs, scratch: Scratch) -> Inputs | None:
                 continue
             if (room := room - sum(each.size for each in found)) < 0:
                 raise TracepipeError(
-                    "the archives among the inputs expand past the limit; unpack them if they are genuine"
+                    "the archives among the inputs expand past the limit on size; if you trust them, unpack them first"
                 )
             is_a_wrapper = depth < _DEEPEST_ARCHIVE and all(ARCHIVE_NAME.search(each.path) for each in found)
             (pending if is_a_wrapper else sources).extend(found)
@@ -86,32 +88,32 @@ def with_archives_opened(inputs: Inputs, scratch: Scratch) -> Inputs | None:
 
 
 def _opened(archive: Source, scratch: Scratch) -> list[Source]:
-    found, folder = _without_the_machines_folders(members(archive, scratch)), ARCHIVE_NAME.sub("", archive.path)
+    found, folder = _without_system_folders(members(archive, scratch)), ARCHIVE_NAME.sub("", archive.path)
     return [structs.replace(each, path=_printable(f"{folder}/{each.path}"), input=folder) for each in found]
 
 
 def _members_of_input(archive: Source, scratch: Scratch) -> list[Source]:
     try:
-        return _without_the_machines_folders(members(archive, scratch))
+        return _without_system_folders(members(archive, scratch))
     except UnreadableError as error:
         raise TracepipeError(f"cannot read the archive {archive.path}: {error}") from None
 
 
 def single_file(path: str) -> Source:
-    """A file that the user named."""
+    """Returns the source for a file that the user named. Raises TracepipeError if it cannot be reached."""
     location = _location(path)
     with _reaching(path):
         return Source(base_name(path), location, remote_size(location) if "://" in path else os.stat(location).st_size)
 
 
 def base_name(path: str) -> str:
-    """The last part of a path or URL, which is all of it that a report shows."""
+    """Returns the last part of a path or URL. A report shows only this part."""
     location = _location(path)
     return _printable(posixpath.basename(location if os.path.isfile(location) else _shown(location)))
 
 
 def distinct_names(paths: Sequence[str]) -> dict[str, str]:
-    """For each path, as few of its last parts as tell it from the others."""
+    """Returns, for each path, the shortest ending that tells it apart from the others."""
     endings = _distinct_endings(list(dict.fromkeys(map(_location, paths))))
     return {path: _printable(endings[_location(path)]) or base_name(path) for path in paths}
 
@@ -129,7 +131,7 @@ def _shown(location: str) -> str:
 
 
 def _folder_files(path: str, inputs: Inputs) -> list[Source] | None:
-    """None if this is no folder."""
+    """Returns the files under a folder, or None if `path` is not one. Adds what it could not use to `inputs`."""
     location = _location(path)
     with _reaching(path):
         if "://" in location:
@@ -143,12 +145,16 @@ def _folder_files(path: str, inputs: Inputs) -> list[Source] | None:
     return files
 
 
-def _without_the_machines_folders(found: list[Source]) -> list[Source]:
-    """An archive of an absolute path holds the folders above the one that was meant, which may name a user."""
+def _without_system_folders(found: list[Source]) -> list[Source]:
+    """Removes leading folders such as `home/alice` from an archive's paths.
+
+    An archive that was made from an absolute path includes them, and they may name a user.
+    """
     shared = posixpath.commonprefix([each.path for each in found]).split("/")[:-1]
     if len(shared) < 2 or not _SYSTEM_FOLDER.fullmatch(shared[0]):
         return found
-    # The last folder may name the benchmark. One with a number may be a rank or a round, which needs its parent too.
+    # The last shared folder is kept, as it may name the benchmark. If it names a rank or a round, its parent is kept
+    # too.
     holds_files = any(each.path.count("/") == len(shared) for each in found)
     is_a_home = re.fullmatch(HOME_FOLDER, shared[-2]) or (len(shared) == 2 and not holds_files)
     kept = 0 if is_a_home else 2 if re.fullmatch(r"(?i)(rank|round|iter|step)\D?\d+", shared[-1]) else 1
@@ -157,7 +163,10 @@ def _without_the_machines_folders(found: list[Source]) -> list[Source]:
 
 
 def _distinct_endings(roots: list[str]) -> dict[str, str]:
-    """For each root, as few of its last parts as tell it from the others. URLs may differ only in what is secret."""
+    """Returns, for each root, the shortest ending that tells it apart from the others.
+
+    URLs that differ only in their secret parts are numbered instead.
+    """
     if len(roots) == 1:
         return {roots[0]: ""}
     parts = [_shown(root).split("/") for root in roots]
@@ -169,13 +178,14 @@ def _distinct_endings(roots: list[str]) -> dict[str, str]:
 
 @contextmanager
 def _reaching(path: str) -> Iterator[None]:
+    """Turns any failure to access `path` into a TracepipeError that shows no credentials."""
     shown = shown_url(path) if "://" in path else path
     try:
         yield
     except TracepipeError:
         raise
     except Exception as error:  # each file system has exceptions of its own
-        # fsspec calls a web address absent whatever went wrong, and keeps the reason as the cause.
+        # For a web address, fsspec reports every failure as a missing file. The real reason is the exception's cause.
         cause = error.__cause__ if isinstance(error.__cause__, Exception) and path.startswith("http") else error
         if isinstance(cause, FileNotFoundError) or getattr(cause, "status", None) == 404:
             raise TracepipeError(f"{shown} does not exist") from None

@@ -1,4 +1,4 @@
-"""Other profilers' files, which users bring by mistake."""
+"""Recognises the files of other profilers, which users may pass by mistake."""
 
 import re
 
@@ -8,12 +8,12 @@ PERFETTO = f"a Perfetto protobuf trace, {_ADVICE}"
 
 _NSIGHT_SUFFIXES = (".qdstrm", ".ncu-rep", ".nvvp")
 _PERFETTO_SUFFIXES = (".pftrace", ".perfetto-trace", ".perfetto_trace", ".pftrace.gz")
-# A Perfetto trace is a run of protobuf field 1, whose tag is the byte of a line feed.
+# A Perfetto trace repeats protobuf field 1, whose tag is the same byte as a line feed.
 _PROTOBUF = re.compile(rb"\n(?!\s*[{\[]\s*[\"{]).{0,32}?[\x00-\x08\x0e-\x1a]", re.DOTALL)
 
 
 def foreign_format(head: bytes, path: str = "") -> str | None:
-    """What the file is and what to record instead, if it is another profiler's."""
+    """Returns what the file is and what to record instead, or None if it is not another profiler's file."""
     if path.endswith(_NSIGHT_SUFFIXES) or head.startswith(b"NVR\0"):
         return NSIGHT
     if path.endswith(_PERFETTO_SUFFIXES) or _PROTOBUF.match(head):

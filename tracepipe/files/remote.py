@@ -11,7 +11,7 @@ _PACKAGES = {"http": "aiohttp", "https": "aiohttp", "s3": "s3fs", "s3a": "s3fs",
 
 
 def shown_url(url: str) -> str:
-    """Only in a web address is a name percent-encoded."""
+    """Returns the URL as messages show it: without secrets, and percent-decoded if it is a web address."""
     return unquote(public_url(url)) if _is_web(url) else public_url(url)
 
 
@@ -20,7 +20,7 @@ def remote_size(url: str) -> int:
 
 
 def remote_files(url: str) -> list[Source] | None:
-    """None if this is no folder. A link with a query is a download."""
+    """Returns the files under a URL, or None if it is not a folder. A web address with a query never is."""
     system = _file_system(url)
     if (_is_web(url) and urlsplit(url).query) or not system.isdir(url):
         return None
@@ -35,7 +35,7 @@ def remote_files(url: str) -> list[Source] | None:
 
 
 def _location_of(name: str, url: str, system: Any) -> str:
-    """Built on the user's URL, as that may name a host and credentials which the file system's own names lack."""
+    """Returns the URL of a listed file. It extends the user's URL, as a listing may omit the host and credentials."""
     top = system._strip_protocol(url).rstrip("/")
     return url + name[len(top) :] if name.startswith(top) and "?" not in url else system.unstrip_protocol(name)
 
@@ -54,6 +54,6 @@ def _file_system(url: str) -> Any:
         package = _PACKAGES.get(scheme, "its fsspec package")
         raise TracepipeError(f"{scheme}:// URLs need {package}; install it with pip") from None
     except ValueError:
-        raise TracepipeError(f"{public_url(url)} is no URL that fsspec knows") from None
+        raise TracepipeError(f"{public_url(url)} is not a URL that fsspec can open") from None
     system.invalidate_cache()
     return system

@@ -1,4 +1,4 @@
-"""One input file, wherever it lies, as a stream of decompressed chunks."""
+"""Reads one input file, whether local, remote or in a zip, as a stream of decompressed chunks."""
 
 import io
 import os
@@ -30,17 +30,19 @@ _UTF_16 = (b"\xff\xfe", b"\xfe\xff")
 
 
 class Source(Struct, frozen=True, gc=False):
-    """A file. `path` is what reports show; `location` is a local path or URL, of the zip if there is a `member`.
-
-    `input` tells apart the paths that the user gave, where there are several. A dead link leads to no file.
-    """
+    """An input file."""
 
     path: str
+    """The path that reports show."""
     location: str
+    """The local path or URL to open. If `member` is set, it is that of the zip."""
     size: int
     member: str | None = None
+    """The file's name inside a zip."""
     input: str = ""
+    """Which of the user's paths the file came from, if there were several."""
     is_dead_link: bool = False
+    """Whether this is a link to a file that does not exist."""
 
     @property
     def seekable(self) -> bool:
@@ -49,17 +51,17 @@ class Source(Struct, frozen=True, gc=False):
 
 
 def expansion_limit(stored_bytes: int) -> int:
-    """The most that so many stored bytes may decompress to."""
+    """Returns the largest size that this many stored bytes may decompress to. This stops decompression bombs."""
     return max(FREE_EXPANSION_BYTES, MAX_EXPANSION * stored_bytes)
 
 
 def chunks(source: Source, start: int = 0, size: int = CHUNK_BYTES) -> Iterator[bytes]:
-    """The file's content from byte `start` on. Raises UnreadableError after the last chunk that could be read."""
+    """Yields the file's content from byte `start` on. Raises UnreadableError after the last readable chunk."""
     if source.is_dead_link:
         raise UnreadableError("it is a link to a file that is not there")
     try:
         with open_stored(source) as stored:
-            # Asking for no more than is there spares a large allocation for each small file.
+            # Limiting the read to the file's size avoids allocating a whole chunk for each small file.
             first = stored.read(max(_LONGEST_MAGIC, min(size, source.size + 1) if source.size else size))
             if first.startswith(_COMPRESSED) or source.member is not None:
                 yield from _expanded(stored, first, source, start, size)
@@ -70,7 +72,7 @@ def chunks(source: Source, start: int = 0, size: int = CHUNK_BYTES) -> Iterator[
                 first = stored.read(size)
             while first:
                 yield first
-                # A short read that gave the size which the listing showed has reached the end.
+                # If one short read returned as many bytes as the file has, another read is not needed.
                 first = b"" if len(first) == source.size < size else stored.read(size)
     except UnreadableError:
         raise
@@ -79,7 +81,10 @@ def chunks(source: Source, start: int = 0, size: int = CHUNK_BYTES) -> Iterator[
 
 
 def head_of(source: Source, size: int) -> bytes:
-    """At least so many of its first bytes, if there are as many. Raises UnreadableError if there are none to read."""
+    """Returns at least the first `size` bytes, or as many as can be read.
+
+    Raises UnreadableError only if reading fails before the first byte.
+    """
     head = b""
     try:
         for chunk in chunks(source, size=size):
@@ -92,12 +97,12 @@ def head_of(source: Source, size: int) -> bytes:
 
 
 def read_text(source: Source, errors: str = "strict") -> str:
-    """The whole of a small file. Raises UnreadableError or UnicodeDecodeError."""
+    """Returns the whole text of a small file. Raises UnreadableError or UnicodeDecodeError."""
     return b"".join(chunks(source)).decode("utf-8-sig", errors)
 
 
 def describe(error: Exception) -> str:
-    """Why a read failed, without the paths that an exception's text may hold."""
+    """Says why a read or write failed. The exception's own text is not used, as it may hold paths."""
     if isinstance(error, EOFError):
         return "its compressed stream is cut short"
     if isinstance(error, OSError) and error.errno and error.errno > 0:
@@ -106,11 +111,11 @@ def describe(error: Exception) -> str:
         return "permission denied"
     if isinstance(status := getattr(error, "status", None), int):
         return f"the server answered with status {status}"
-    return f"it is corrupt, encrypted or out of reach ({type(error).__name__})"
+    return f"it is corrupt, encrypted or unreachable ({type(error).__name__})"
 
 
 def open_stored(source: Source) -> IO[bytes]:
-    """The bytes as they are stored, which may be compressed."""
+    """Opens the file without decompressing it."""
     if source.member is not None:
         return open_zip(source.location, os.getpid()).open(source.member)
     if "://" in source.location:
@@ -122,7 +127,7 @@ def open_stored(source: Source) -> IO[bytes]:
 
 @lru_cache(8)
 def open_zip(location: str, process: int) -> "ZipFile":
-    """Cached for each process, because a forked worker must not share its parent's file position."""
+    """Opens a zip once for each process id, because a forked worker must not share its parent's file position."""
     from zipfile import ZipFile
 
     return ZipFile(open_stored(Source(location, location, 0)))
@@ -155,7 +160,7 @@ def _expanded(stored: IO[bytes], first: bytes, source: Source, start: int, size:
             _refuse_utf_16(chunk)
         position += len(chunk)
         if position > limit:
-            raise UnreadableError(f"it expands past the limit of {limit >> 20:,} MB; decompress it if it is genuine")
+            raise UnreadableError(f"it expands past the limit of {limit >> 20:,} MB; if you trust it, decompress it")
         if position > start:
             yield chunk[max(0, len(chunk) - (position - start)) :]
 

@@ -1,4 +1,4 @@
-"""Writes a file whole or not at all."""
+"""Writes output files, so that a failure never leaves one half written."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -12,6 +12,7 @@ from tracepipe.files.source import describe
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
+    """Opens a temporary file, which replaces `path` only if the block succeeds."""
     draft = path.with_name(f".tracepipe-{os.urandom(6).hex()}.draft")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -26,12 +27,12 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
 
 def local_path(path: str, flag: str) -> Path:
-    """Refuses, before the slow work, a place that could not be written to."""
+    """Checks that an output path is local and does not lie under a file, so that a mistake fails early."""
     if not path or "://" in path:
         raise TracepipeError(f"{flag} takes a local path")
     nearest = next(each for each in Path(path).absolute().parents if os.path.exists(each))
     if not nearest.is_dir():
-        raise TracepipeError(f"cannot write {path}: {nearest.name} is no folder")
+        raise TracepipeError(f"cannot write {path}: {nearest.name} is not a folder")
     return Path(path)
 
 

@@ -1,1 +1,1 @@
-"""The table's rounds as immutable observations. Nothing here is a guess, and no later stage changes it."""
+"""Describes what each round recorded, as immutable observations that later stages compare and never change."""

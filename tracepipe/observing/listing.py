@@ -11,25 +11,28 @@ from tracepipe.traces.table import NO_OPERATOR, Role, Site
 
 
 class Listing(Struct):
-    """One benchmark's device events: those of its rounds, in order, and then those in no round.
-
-    `round` is an index among its rounds, or OUTSIDE. `site` and `operator` are indexes into `sites`.
-    """
+    """One benchmark's device events, as columns: those of its rounds in order, and then those in no round."""
 
     sites: list[Site]
     round: Ints
+    """The index of each event's round among the benchmark's rounds, or OUTSIDE."""
     site: Ints
+    """The index of each event in `sites`."""
     operator: Ints
+    """The index in `sites` of the operator that launched each event, or NO_OPERATOR."""
     start: Ints
     duration: Ints
     untimed: Mask
     set_apart: Mask
+    """Selects the L2 flushes of a timing loop, and the sleeps and barriers beside them."""
     spilled: Mask
+    """Selects the events that were launched before the recording began."""
     missing: list[tuple[int, Difference]] = []
+    """Each missing launch, with the index of its round."""
 
 
 def list_events(rounds: Rounds, own: list[int], files: list[int]) -> Listing:
-    """`own` are the benchmark's rounds, and `files` the traces whose events outside all rounds go with it."""
+    """Lists the events of the rounds `own`, and then the events of the traces `files` that are in no round."""
     table, rows = rounds.table, rounds.table.rows
     parts = [rounds.events[rounds.bounds[each] : rounds.bounds[each + 1]] for each in own]
     for file in files:

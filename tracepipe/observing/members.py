@@ -1,4 +1,4 @@
-"""A series, once read, as one benchmark for each rank and label, with its rounds numbered."""
+"""Splits a series that has been read into one benchmark for each rank and label, and numbers their rounds."""
 
 from collections import defaultdict
 from collections.abc import Container
@@ -14,10 +14,12 @@ from tracepipe.traces.trace import Trace
 _UNMARKED = [Mark()]
 _MOST_RUNS = 4
 _PLAUSIBLE_UNIX_NS = range(1_500_000_000 * 10**9, 4_000_000_000 * 10**9)
-"""From 2017 to 2096."""
+"""The Unix times from 2017 to 2096."""
 
 
 class ReadFile(Struct, eq=False, gc=False):
+    """A trace that has been read, with the file that it came from and the rounds that it holds."""
+
     file: RoundFile
     trace: Trace
     content: FileRounds
@@ -28,42 +30,48 @@ class ReadFile(Struct, eq=False, gc=False):
 
     @property
     def end_ns(self) -> int:
-        """When its last launch began."""
+        """The time at which the trace's last call or device event began."""
         return self.trace.metadata.clock_origin_ns + self.content.last_start
 
     @property
     def recorded_ns(self) -> int | None:
-        """The Unix time at which the recording ended, unless the trace's clock counts from something else."""
+        """The Unix time at which the recording ended, or None if the trace's clock is not Unix time."""
         return self.end_ns if self.end_ns in _PLAUSIBLE_UNIX_NS else None
 
 
 class Member(Struct):
-    """`rounds` are indexes in the batch. The lists `numbers`, `phases` and `origins` have an item for each.
-
-    Where labels share files, the one that `is_first` reports what belongs to no round. Unless `has_stated_numbers`,
-    the rounds were simply counted. `earlier_run` has the files that another run left among them, which play no part.
-    """
+    """One benchmark on one rank: the files and rounds of a series that belong to it."""
 
     series: Series
     stem: str
     rank: int | None
     label: str
+    """The name of its marked ranges if the files hold several benchmarks, or else ""."""
     is_first: bool
+    """Whether it is the first benchmark in its files. Only that one reports what belongs to no round."""
     files: list[ReadFile]
     rounds: list[int]
+    """The index of each of its rounds among all rounds of the batch."""
     numbers: list[int]
+    """The number that reports show for each round."""
     phases: list[str]
+    """The phase of each round, such as `decode`, or ""."""
     origins: list[ReadFile]
+    """The file that each round came from."""
     has_file_numbers: bool
+    """Whether a number in a file's name is a round, and not a rank or a part of the benchmark's name."""
     has_stated_numbers: bool
+    """Whether `numbers` come from file names or marks. Otherwise the rounds were counted from 0."""
     temporary: list[RoundFile] = []
+    """The `.tmp` files of exports that never finished."""
     earlier_run: list[ReadFile] = []
+    """The files that an earlier run left in the same folder. They are not analysed."""
 
 
 def why_no_round(file: RoundFile, trace: Trace, numbers_of_traces: Container[int | None] | None) -> str | None:
-    """None if the file counts as a round, though it may be a damaged one.
+    """Returns the reason to skip a file, or None if it counts as a round, even a damaged one.
 
-    `numbers_of_traces` are those of the files of its series that are traces, or None if no file is.
+    `numbers_of_traces` holds the numbers of the files in its series that are traces, or is None if no file is.
     """
     if trace.is_trace:
         return None
@@ -74,6 +82,7 @@ def why_no_round(file: RoundFile, trace: Trace, numbers_of_traces: Container[int
 
 
 def members_of(series: Series, files: list[ReadFile]) -> list[Member]:
+    """Returns a benchmark for each rank and label in the files of a series."""
     temporary = [file for file in series.files if file.is_temporary]
     manifest = series.manifest
     ranks = {read.trace.metadata.rank for read in files} - {None}
@@ -84,7 +93,8 @@ def members_of(series: Series, files: list[ReadFile]) -> list[Member]:
     elif files or temporary or (manifest and (manifest.progress or manifest.selection)):
         stated = manifest.rank if manifest and manifest.rank is not None else series.rank
         by_rank[next(iter(ranks), stated)] = files
-    # With several ranks among them, bare numbers such as trace_0 and trace_1 were the ranks, unless each file has all.
+    # If the files hold several ranks, the numbers in names like trace_0 and trace_1 are ranks and not rounds. The
+    # exception is merged files, which each hold several ranks.
     has_numbers = not (series.bare_numbers and len(ranks) > 1) or len(files) > len(series.files)
     members: list[Member] = []
     for rank, all_own in by_rank.items():
@@ -98,7 +108,7 @@ def members_of(series: Series, files: list[ReadFile]) -> list[Member]:
 
 
 def file_by_file(members: list[Member]) -> list[Member]:
-    """The members of one series and rank, if each of their files is a benchmark and its bare number no round."""
+    """Splits the benchmarks of one series and rank again, so that each file is a benchmark and not a round."""
     first = members[0]
     files = sorted([*first.files, *first.earlier_run], key=lambda read: read.file.number or 0)
     return [
@@ -133,15 +143,16 @@ def _members_by_label(
 
 
 def _last_run(files: list[ReadFile]) -> tuple[list[ReadFile], list[ReadFile]]:
-    """A shorter run that was written over a longer one leaves the other's files, which their clocks give away.
+    """Returns the files of the last run, and the files that an earlier run left behind.
 
-    Returns the files of the last run, and those that were all recorded before it began.
+    A run that overwrites a longer one leaves that run's highest-numbered files. Their timestamps show that they were
+    recorded before the last run began.
     """
     timed = [read for read in files if read.file.number is not None and read.content.last_start]
     timed.sort(key=lambda read: read.end_ns)
     numbers = [read.file.number or 0 for read in timed]
     restarts = [at for at in range(1, len(timed)) if numbers[at] <= numbers[at - 1]]
-    # Rounds in no order at all were recorded side by side, and so were rounds that overlap.
+    # Rounds that overlap in time, or whose numbers are in no order, were recorded in parallel by one run.
     if not 0 < len(restarts) < _MOST_RUNS or any(after.start_ns <= before.end_ns for before, after in pairwise(timed)):
         return files, []
     earlier, last = timed[: restarts[-1]], numbers[restarts[-1] :]
@@ -154,7 +165,7 @@ def _last_run(files: list[ReadFile]) -> tuple[list[ReadFile], list[ReadFile]]:
 
 
 def _by_label(files: list[ReadFile]) -> dict[str, list[tuple[ReadFile, int, Mark]]]:
-    """With one label or none, all rounds are the series' own benchmark, and that needs no label."""
+    """Groups the files' rounds by the label of their marks. With fewer than two labels, all go under ""."""
     rounds = [
         (read, index, mark)
         for read in files
@@ -173,5 +184,6 @@ def _by_label(files: list[ReadFile]) -> dict[str, list[tuple[ReadFile, int, Mark
 
 
 def _usable(numbers: list[int | None]) -> list[int] | None:
+    """Returns the numbers if all are known and distinct, or else None."""
     known = [number for number in numbers if number is not None]
     return known if len(set(known)) == len(numbers) else None

@@ -13,21 +13,26 @@ Counts = dict[str, int]
 
 
 class Launch(Struct, frozen=True, eq=False, gc=False):
-    """A device event, or a gap: a launch call without one. Equal launches are one object, so long rounds are cheap.
+    """A device event, or a gap, which is a launch call that has no device event.
 
-    `call` is the kind of call that launches it. A gap has a name only on ROCm. `origin` is None for a launch that
-    only a log or the process knows of. A gap's call may have failed with an `error`, or have left no record either and
-    be only counted.
+    Equal launches are one object, so long rounds take little memory.
     """
 
     name: str
+    """The kernel's name. A gap has one only on ROCm, whose launch calls name their kernel."""
     origin: Origin | None
+    """How the launch relates to the recorded calls. It is None if only a log or another session shows the launch."""
     call: Role = Role.KERNEL_LAUNCH
+    """The kind of call that launches it."""
     grid: tuple[int, ...] = ()
     graph: int = 0
+    """The id of its graph, or 0."""
     operator: str = ""
+    """The name of the host operator that launched it, or ""."""
     error: int = 0
+    """For a gap, the error code that its call returned, or 0."""
     is_only_counted: bool = False
+    """Whether even the call is unrecorded, so that only a hole in Nsight Systems' grid ids shows the launch."""
 
     @property
     def is_gap(self) -> bool:
@@ -39,29 +44,34 @@ class Launch(Struct, frozen=True, eq=False, gc=False):
 
 
 class Observation(Struct, frozen=True, eq=False):
-    """What some rounds recorded alike. `rounds` are indexes among the benchmark's rounds.
-
-    `early` holds the events from before the first call, which are not among `launches`. `operators` is a hash of the
-    counts of host operators, and `captured` counts the launches during stream capture. `phase` is what a harness's
-    mark calls the work, such as `decode`. `counts` has the recorded
-    launches by name, and `gaps` the positions of the others.
-    """
+    """What a round recorded. All rounds of a benchmark that recorded the same launches share one."""
 
     rounds: tuple[int, ...]
+    """The indexes of those rounds among the benchmark's rounds."""
     early: tuple[Launch, ...]
+    """The device events from before the trace's first call. They are not in `launches`."""
     launches: tuple[Launch, ...]
+    """The device events and gaps, in launch order."""
     has_calls: bool
+    """Whether the trace has launch calls that can be matched with device events."""
     operators: int
+    """A hash of how often each host operator ran."""
     captured: int
+    """The number of launch calls that were made during stream capture."""
     phase: str
+    """What the harness's mark calls the work, such as `decode`, or ""."""
     tally: Counter[Launch]
+    """How often each of `launches` occurs."""
     counts: Counts
+    """How often each name occurs in `launches`, not counting gaps."""
     gaps: tuple[int, ...]
+    """The positions of the gaps in `launches`."""
     replays: int
+    """The number of graph launches."""
 
     @property
     def kind(self) -> tuple[int, str]:
-        """What the host asked for. Only rounds of one kind are held against each other."""
+        """Identifies the work that the host asked for. Only rounds of the same kind are compared."""
         return self.operators, self.phase
 
     @property
@@ -95,5 +105,5 @@ def observation_of(
 
 
 def excess(counts: Mapping[_K, int], other: Mapping[_K, int]) -> dict[_K, int]:
-    """What the first has more of."""
+    """Returns the keys that have a higher count in `counts` than in `other`, each with the difference."""
     return {key: more for key, count in counts.items() if (more := count - other.get(key, 0)) > 0}

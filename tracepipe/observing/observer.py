@@ -23,7 +23,10 @@ LOSES_HEADS = frozenset(map(str, range(24, 29)))
 
 
 class Observer:
-    """Does the array work once for the batch, as most benchmarks are too small to pay for it alone."""
+    """Builds a `Recording` for each benchmark of a batch.
+
+    The array work is done once for the whole batch, because most benchmarks are too small for numpy to pay off.
+    """
 
     def __init__(self, rounds: Rounds, syncs: Syncs, overruns: Overruns) -> None:
         self._rounds = rounds
@@ -63,7 +66,7 @@ class Observer:
         )
 
     def _rows_of(self, rounds: list[int]) -> slice | Ints:
-        """The rounds' places among the batch's events. They lie side by side unless ranks or labels alternate."""
+        """Returns where these rounds' events are in the batch. That is a slice, unless ranks or labels alternate."""
         bounds = self._rounds.bounds
         if not rounds or rounds[-1] - rounds[0] == len(rounds) - 1:
             return slice(bounds[rounds[0]], bounds[rounds[-1] + 1]) if rounds else slice(0)
@@ -92,7 +95,7 @@ class Observer:
         return tuple(map(self._launches.__getitem__, codes))
 
     def _between(self, places: slice | Ints) -> frozenset[str]:
-        """The kernels that were launched between two of these events of one trace, and are not among them."""
+        """Returns the names of the other kernels that were launched between two of these events, within one trace."""
         table, own = self._rounds.table, np.sort(self._rounds.events[places])
         if not len(own):
             return frozenset()
@@ -103,14 +106,18 @@ class Observer:
         return frozenset(table.sites[site].name for site in np.unique(table.rows.site[others]).tolist())
 
     def _set_apart(self, member: Member) -> dict[str, int]:
-        """The time of each kernel that was set apart, for one round."""
+        """Returns the mean time per round of each kernel that was set apart, such as an L2 flush."""
         totals = Counter[str]()
         for round_ in member.rounds if self._apart else ():
             totals.update(self._apart.get(round_, {}))
         return {name: round(total / len(member.rounds)) for name, total in totals.most_common()}
 
     def _may_lose_its_head(self, read: ReadFile) -> bool:
-        """Work before the first marked round would take the loss, and so would that of an unreadable stretch."""
+        """Whether CUPTI may have dropped the first records of this trace's first round.
+
+        Anything that ran before that round would be dropped instead: a lead-in, or work outside the marked ranges. In a
+        damaged file, it is unknown what came first.
+        """
         metadata = read.trace.metadata
         if metadata.environment.cupti not in LOSES_HEADS or not read.content.has_calls or read.trace.spoiled:
             return False
@@ -127,7 +134,8 @@ class Observer:
         row = content.first_row
         while table.rows.role[row] >= Role.KERNEL:
             row += 1
-        # A schedule's warm-up step takes the loss, as a lead-in does, so its sessions say nothing about others.
+        # With a profiler schedule, the dropped records are those of the warm-up step. Such sessions therefore say
+        # nothing about sessions without one.
         is_scheduled = any(marker.is_profiler_step for marker in read.trace.markers)
         started_as = structs.replace(read.trace.metadata, other_threads=()), is_scheduled
         process = read.file.source.input, table.sites[table.rows.site[row]].process, started_as
@@ -157,7 +165,7 @@ def _events(rounds: Rounds) -> tuple[list[str], Events]:
 
 
 def _set_apart_by_round(rounds: Rounds) -> dict[int, Counter[str]]:
-    """The time of each kernel that was set apart goes with the next round of its trace, which it prepared."""
+    """Returns the time of the kernels that were set apart, under the next round of their trace, which they prepared."""
     by_round: dict[int, Counter[str]] = defaultdict(Counter)
     if rounds.set_apart.any() and len(work := np.flatnonzero(rounds.round != OUTSIDE)):
         rows, apart = rounds.table.rows, np.flatnonzero(rounds.set_apart)
@@ -176,6 +184,7 @@ def _rounds_of_other_platforms(rounds: Rounds) -> set[int]:
 
 
 def _synchronised(rounds: Rounds) -> list[bool]:
+    """Returns, for each round, whether a synchronise follows its last launch."""
     rows = rounds.table.rows
     syncs = np.flatnonzero((rows.role == Role.DEVICE_SYNC) | (rows.role == Role.OTHER_SYNC))
     last_sync = maxima(rows.trace[syncs], syncs, len(rounds.files))
@@ -186,7 +195,7 @@ def _synchronised(rounds: Rounds) -> list[bool]:
 
 
 def _syncs_by_round(rounds: Rounds, syncs: Syncs) -> list[list[Sync]]:
-    """A synchronise goes with the round of the last event that it waited for."""
+    """Returns the synchronises of each round. One belongs to the round of the last event that it waited for."""
     by_round: list[list[Sync]] = [[] for _ in rounds.signatures]
     place: Ints = np.zeros(len(rounds.round), np.int64)
     place[rounds.events] = np.arange(len(rounds.events))

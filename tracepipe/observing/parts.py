@@ -1,4 +1,7 @@
-"""The lists of launches that are held against each other: a round's outline, and each of its graph replays."""
+"""Splits a round into the lists of launches that are compared: its outline, and each of its graph replays.
+
+The outline is the round's launches with each replay reduced to a single item.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
@@ -20,24 +23,28 @@ _by_name_and_grid: Identify = attrgetter("name", "grid")
 
 
 class Part(Struct, frozen=True, eq=False):
-    """`positions` says where each launch is among the observation's, and has one more item for the end.
-
-    `counts` has the `recorded` launches by identity, and `sizes` their names and grids. Parts with the same launches,
-    in whatever order, have an equal `content`.
-    """
+    """The outline of a round, or one of its graph replays."""
 
     observation: Observation
     is_replay: bool
     launches: tuple[Launch, ...]
     positions: Sequence[int]
+    """The position of each launch in the observation's `launches`, and one more for the end."""
     counts: dict[Hashable, int]
+    """How often each launch was recorded, keyed by `identify`."""
     sizes: frozenset[tuple[str, tuple[int, ...]]]
+    """The name and grid of each recorded launch."""
     recorded: int
+    """The number of launches that are not gaps."""
     content: frozenset[Hashable]
+    """A key that is equal for parts with the same launches, in whatever order."""
 
     @property
     def identify(self) -> Identify:
-        """A graph's grids are fixed when it is captured, but the same eager code runs at any size."""
+        """The function that gives a launch's identity: its name, and in a replay also its grid.
+
+        A graph's grids are fixed when it is captured, but the same eager code runs at any size.
+        """
         return _by_name_and_grid if self.is_replay else _by_name
 
     @property
@@ -52,13 +59,13 @@ class Part(Struct, frozen=True, eq=False):
         return list(map(_by_name_and_grid, tail)) == list(map(_by_name_and_grid, self.launches))
 
     def has_the_sizes_of(self, other: "Part") -> bool:
-        """Whether the kernels that both have ran with grids that the other has too."""
+        """Whether every kernel that both parts have ran here only with grids that it also has in `other`."""
         names = {name for name, _ in other.sizes}
         return not any(name in names for name, _ in self.sizes - other.sizes)
 
 
 def split_into_parts(observation: Observation) -> tuple[Part, dict[int, Part]]:
-    """The outline, and the recorded replays by their place among the round's graph launches."""
+    """Returns the round's outline, and its recorded replays by their index among its graph launches."""
     launches, nodes = observation.launches, {launch for launch in observation.tally if launch.origin is Origin.NODE}
     if not observation.replays:
         return _part(observation, False, launches, range(len(launches) + 1), observation.tally), {}

@@ -13,7 +13,10 @@ from tracepipe.traces.table import Origin
 
 NO_GRID = -1
 NEAREST = 16
-"""How many other lists of launches one is held against, of the fullest and on each side of its own size."""
+"""Limits how many other lists of launches a list is compared with.
+
+It is compared with this many of the longest, and this many of the nearest in length on each side.
+"""
 
 
 class Events(Struct, frozen=True):
@@ -34,68 +37,81 @@ class Events(Struct, frozen=True):
 
 
 class Sync(Struct, frozen=True, gc=False):
-    """A device-wide synchronise that waited for some `events`, of which the last is at offset `last` in its round.
-
-    `wait_ns` is how long it outlasted them, and `slack_ns` how much longer the host's span was than theirs.
-    """
+    """A device-wide synchronise, measured against the device events that it waited for."""
 
     last: int
+    """The offset of the last of those events in its round."""
     events: int
+    """The number of those events."""
     wait_ns: int
+    """How long the call went on after they had ended. It is negative if they seem to end after it returned."""
     slack_ns: int
+    """The host's time from the first launch call to the return, minus the span of the events on the device."""
 
 
 class Mistimed(Struct, frozen=True):
-    """An event with no usable time, or one that seems too long. `overrun_ns` is by how much it passes `host_ns`."""
+    """An event that has no usable time, or that seems too long."""
 
     round: int
     name: str
     is_untimed: bool
     encloses_others: bool
+    """Whether it seems to outlast the next launches on its stream."""
     overrun_ns: int
+    """By how much it makes the device's span longer than `host_ns`, or 0."""
     host_ns: int
+    """The host's time from the first launch call to the return of the synchronise, or 0 without an overrun."""
 
 
 class Session(Struct, frozen=True):
-    """A profiler session under a CUPTI that can lose its first records, and the rounds that it holds.
-
-    Sessions with the same `process` may be of one process, and were started alike.
-    """
+    """A profiler session under a version of CUPTI that can lose its first records."""
 
     process: Hashable
+    """A key that is equal for sessions that may be of one process and were started with the same settings."""
     start: int
+    """The time of its first call."""
     first_id: int
+    """The correlation id of its first call."""
     rounds: range
+    """The indexes of the rounds that it holds."""
 
 
 class Recording(Struct, frozen=True, kw_only=True, dict=True):
-    """Rounds are known by their index; `numbers` gives each its number. Round `r` has the events from `bounds[r]` on.
-
-    A round of a file that could not be read whole is in no observation: what could not be read must not pass for what
-    the profiler lost. `opening` holds the rounds that open a trace, and `synchronised` says of each round whether a
-    synchronise followed its last launch. `is_cuda` is false if the calls are those of ROCm or XPU.
-    `between_rounds` names the kernels that were launched between two rounds, and `set_apart` has the time that each
-    flush or the like adds to a round. If `is_renumbered`, files were cut into rounds that no file or mark numbers.
-    """
+    """All that was recorded of one benchmark on one rank. Rounds are referred to by their index."""
 
     numbers: list[int]
+    """The number that reports show for each round."""
     observations: tuple[Observation, ...]
+    """The distinct observations. A round from a seriously damaged file is in none of them.
+
+    That keeps events that could not be read from being reported as lost by the profiler.
+    """
     names: list[str]
+    """The names of kernels, operators and grids, which `events` refers to by index."""
     events: Events
     bounds: list[int]
+    """Round `r` has the events from `bounds[r]` up to `bounds[r + 1]`."""
     opening: frozenset[int]
+    """The rounds that are the first of their trace."""
     synchronised: list[bool]
+    """For each round, whether a synchronise followed its last launch."""
     syncs: list[list[Sync]]
+    """For each round, the device-wide synchronises that waited for it."""
     mistimed: list[Mistimed]
     sessions: list[Session]
+    """The sessions that may have lost their first records."""
     is_cuda: bool
+    """False if the launch calls are those of another platform, such as ROCm or XPU."""
     between_rounds: frozenset[str]
+    """The names of the kernels that were launched between two rounds."""
     set_apart: dict[str, int]
+    """The time per round of each L2 flush, sleep or barrier that was left out of the rounds."""
     is_renumbered: bool
+    """Whether files were cut into rounds that neither file names nor marks give a number."""
 
     @cached_property
     def fullest(self) -> list[Observation]:
-        """The longest observations. Looking at all, for each, would take quadratic time on work that varies."""
+        """The observations with the most launches. Comparing each round with all others would take quadratic time."""
         return nlargest(NEAREST, self.observations, key=lambda each: len(each.launches))
 
     @cached_property
@@ -105,6 +121,7 @@ class Recording(Struct, frozen=True, kw_only=True, dict=True):
 
     @cached_property
     def without_early_events(self) -> Observation | None:
+        """An observation that has calls and device events, but no event before its first call, or None."""
         return next((each for each in self._with_calls() if not each.early), None)
 
     @cached_property

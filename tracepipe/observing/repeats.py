@@ -1,4 +1,4 @@
-"""Rounds that are one list of launches several times over, as when a session holds steps that nothing marks."""
+"""Finds rounds that repeat one list of launches several times, as when a session holds unmarked steps."""
 
 from collections.abc import Hashable
 
@@ -14,7 +14,10 @@ _SAMPLES = 101
 
 
 def count_repeats(observation: Observation) -> int:
-    """A graph's replay is one launch. A gap may be any launch."""
+    """Returns how many times the round repeats one list of launches, which is 1 if it does not repeat.
+
+    A graph's replay counts as one launch, and a gap matches any launch.
+    """
     if not observation.replays and not observation.gaps and 1 in observation.counts.values():
         return 1
     return len(_repeats(observation))
@@ -26,13 +29,16 @@ class Repeats:
         self._positions = _repeats(observation)
 
     def same_as(self, at: int) -> list[int]:
-        """The positions of the same launch in the first repeats that recorded it."""
+        """Returns the positions at which the launch at `at` was recorded, in the first `_SAMPLES` repeats."""
         column = int(np.searchsorted(self._positions.ravel(), at)) % self._positions.shape[1]
         return [each for each in self._positions[:_SAMPLES, column].tolist() if not self._launches[each].is_gap]
 
 
 def _repeats(observation: Observation) -> Ints:
-    """The positions of the launches, with a row for each repeat. An unanswered fill may have had no bytes."""
+    """Returns the positions of the launches, with a row for each repeat.
+
+    A fill call without a device event is left out, because it may have had no bytes to write.
+    """
     outline, replays = split_into_parts(observation)
     symbols: dict[Hashable, int] = {}
 
@@ -57,7 +63,11 @@ def _repeats(observation: Observation) -> Ints:
 
 
 def _agree(repeats: Ints) -> bool:
-    """Two repeats must be whole, and three launches in four recorded, or gaps would make any list look repeated."""
+    """Whether all rows have the same launches, apart from gaps.
+
+    Two rows must have no gap, and three launches in four must be recorded. Otherwise gaps could make any list look
+    repeated.
+    """
     is_gap = repeats == _GAP
     has_enough = (~is_gap.any(axis=1)).sum() >= 2 and 4 * is_gap.sum() <= repeats.size
     return bool(has_enough and (is_gap | (repeats == repeats.max(axis=0))).all())

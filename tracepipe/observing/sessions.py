@@ -1,6 +1,7 @@
-"""What the sessions of one process show about each other's first records.
+"""Works out which profiler sessions lost their first records, which the code calls a session's head.
 
-CUPTI 24 to 28 drops the first k device records of each session, and k grows while the process lives.
+CUPTI 24 to 28 drops the first k device records of each session, and k grows while the process lives. So one session is
+evidence about the others of its process.
 """
 
 from collections import defaultdict
@@ -26,15 +27,18 @@ class Opening(Enum):
     UNANSWERED = auto()
     """Its first launch has a call and no record."""
     TAIL = auto()
-    """It opens with a replay that is the tail of another."""
+    """It opens with a replay that has only the last nodes of another replay."""
     EXPOSED = auto()
-    """It opens with a graph or an unanswered fill, so a lost record would leave no sign."""
+    """It opens with a graph, or a fill call without a device event, so a lost record would leave no sign."""
     UNCALLED = auto()
     """It opens with a kernel whose call is not recorded."""
 
 
 class Start(Struct, frozen=True):
-    """How one session opens. A loss `persists` unless a later session of the benchmark opens with what it lacks."""
+    """How one session opens.
+
+    `persists` is false if a later session of the benchmark opens with more records, so that the loss was temporary.
+    """
 
     session: Session
     opening: Opening
@@ -50,7 +54,10 @@ class Start(Struct, frozen=True):
 
 
 def read_starts(recording: Recording) -> list[Start]:
-    """A session that opens with events from before its first call has none: those take the loss."""
+    """Returns how each session of the recording opens.
+
+    A session with events from before its first call is left out, as CUPTI would have dropped those first.
+    """
     if not recording.sessions:
         return []
     observed = {index: each for each in recording.observations for index in each.rounds}
@@ -62,7 +69,7 @@ def read_starts(recording: Recording) -> list[Start]:
         return any(replay.graph == other.graph and replay.is_tail_of(other) for other in distinct)
 
     def opening(rounds: list[Observation]) -> tuple[Opening, int]:
-        """Also how many records the session's first launch left."""
+        """Returns how the session opens, and how many records its first launch left."""
         first = rounds[0].launches[0]
         if not first.is_node:
             return _eager_opening(rounds[0]), int(not first.is_gap)
@@ -83,7 +90,12 @@ def read_starts(recording: Recording) -> list[Start]:
 
 
 def settle_heads(starts: Iterable[Start]) -> dict[Session, Head]:
-    """A whole head vouches for all earlier ones, unless it was merely spared. A later loss condemns all after it."""
+    """Decides for each session, as far as the evidence goes, whether it lost its first records.
+
+    Losses only grow. So a session that lost nothing shows that the earlier ones of its process lost nothing, unless it
+    was an exception (see `_spared`). A lasting loss after the last such session shows that all later ones lost records
+    too.
+    """
     heads: dict[Session, Head] = {}
     for process in _processes(starts):
         wholes = [at for at, start in enumerate(process) if start.opening is Opening.WHOLE]
@@ -102,9 +114,10 @@ def settle_heads(starts: Iterable[Start]) -> dict[Session, Head]:
 
 
 def _spared(process: list[Start]) -> set[int]:
-    """Even a process that loses records spares a session now and then, and such a session vouches for no other.
+    """Returns the indexes of the sessions that lost nothing by chance, and so say nothing about the others.
 
-    That is a whole head after two or more lost ones, with no whole one as its neighbour.
+    Even a process that loses records spares a session now and then. A session counts as spared if it follows two or
+    more sessions with a loss, and neither of its neighbours is known to be whole.
     """
     telling = [at for at, start in enumerate(process) if start.is_cut or start.opening is Opening.WHOLE]
     is_cut = [*(process[at].is_cut for at in telling), True]
@@ -114,7 +127,10 @@ def _spared(process: list[Start]) -> set[int]:
 
 
 def _eager_opening(observation: Observation) -> Opening:
-    """A fill may have had no bytes to write, so only what follows an unanswered one can show a loss."""
+    """Returns how a session opens whose first launch is not a graph's node.
+
+    A fill call without a device event may have had no bytes to write, so only the launch after it can show a loss.
+    """
     launches = observation.launches
     first = next((each for each in launches if not (each.is_gap and each.call is Role.FILL_LAUNCH)), None)
     if first is not None and first.is_gap:
@@ -125,7 +141,10 @@ def _eager_opening(observation: Observation) -> Opening:
 
 
 def _processes(starts: Iterable[Start]) -> Iterator[list[Start]]:
-    """Each process's sessions, in order. Unrelated recordings can share a pid, but their ids do not rise with time."""
+    """Yields the sessions of each process, in order of time.
+
+    Unrelated recordings can share a pid. Correlation ids rise within a process, so one that does not starts another.
+    """
     by_pid = defaultdict(list)
     for start in starts:
         by_pid[start.session.process].append(start)

@@ -11,9 +11,11 @@ from tracepipe.traces.arrays import Ints
 
 
 class Timeline:
-    """`idle` has the time before each node in which none ran, and `wait_ns` is known if a synchronise followed.
+    """The times of one graph replay in one round.
 
-    `room_before` and `room_after` are the most that nodes lost from either end can have taken.
+    `idle` holds, for each node, how long no node ran just before it. `wait_ns` is how long a synchronise went on after
+    the last node, or None if none followed. `room_before` and `room_after` are the longest time that nodes lost from
+    the start or the end could have taken.
     """
 
     def __init__(self, recording: Recording, replay: Part, round_: int) -> None:
@@ -34,21 +36,24 @@ class Timeline:
                 self.room_before = min(self.room_before, sync.slack_ns)
 
     def time_alone(self, first: int, stop: int) -> int:
-        """The time that the loss of these nodes would leave empty. Other branches may run beside them."""
+        """Returns how long a hole the loss of these nodes would leave. Other branches may run beside them."""
         opens = self._covered_until[first - 1] if first else self._start[0]
         closes = self._start[stop] if stop < len(self._start) else self._covered_until[-1]
         return max(0, min(int(closes - opens), int((self._end[first:stop] - self._start[first:stop]).sum())))
 
 
 def idle_before(start: Ints, end: Ints) -> Ints:
-    """For events in the order of their starts, how long none of them ran just before each."""
+    """Returns, for each event, how long no event ran just before it. The events must be sorted by start."""
     idle = np.zeros(len(start), np.int64)
     idle[1:] = np.maximum(start[1:] - np.maximum.accumulate(end)[:-1], 0)
     return idle
 
 
 def _pause_after(recording: Recording, row: int) -> float:
-    """The time from an event to the next. Only on one stream must all between them have run in it."""
+    """Returns the time between an event's end and the next event's start.
+
+    It is infinite unless both are on one stream, since only then must work launched between them run in that time.
+    """
     events = recording.events
     if row < 0 or row + 1 == len(events.start) or events.stream[row] != events.stream[row + 1]:
         return math.inf

@@ -1,4 +1,4 @@
-"""Whether files with bare numbers, such as `model_1` and `model_2`, are rounds or benchmarks."""
+"""Decides whether files like `model_1` and `model_2` are rounds of one benchmark, or separate benchmarks."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -9,14 +9,17 @@ from tracepipe.observing.recording import NEAREST, Recording
 
 
 class _Work(NamedTuple):
-    """The hashes of a file's rounds' operators, the names and grids of its launches, and whether a call lacks one."""
+    """A summary of the work in one file."""
 
     operators: frozenset[int]
+    """The hash of each round's host operators."""
     launches: frozenset[tuple[str, tuple[int, ...]]]
+    """The name and grid of each recorded launch."""
     has_gaps: bool
+    """Whether a kernel's launch call has no device event."""
 
     def is_like(self, other: "_Work") -> bool:
-        """A loss only takes launches away, so a part of another file's launches is still the same work."""
+        """Whether two files may do the same work. A loss only removes launches, so a subset counts as the same."""
         is_part = (
             self.launches <= other.launches or other.launches <= self.launches or (self.has_gaps and other.has_gaps)
         )
@@ -24,7 +27,10 @@ class _Work(NamedTuple):
 
 
 def are_rounds(observed: Sequence[tuple[Member, Recording]]) -> bool:
-    """For the members of one series and rank. Steps may vary, so it is enough that most files have a like one."""
+    """Whether the files of one series and rank are rounds.
+
+    Steps may vary, so it is enough that most files are like at least one other.
+    """
     operators, lossy = defaultdict(set), set()
     launches: dict[ReadFile, set[tuple[str, tuple[int, ...]]]] = defaultdict(set)
     for member, recording in observed:

@@ -1,4 +1,4 @@
-"""From paths to a report."""
+"""Runs the whole analysis, from the user's paths to a report."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -26,11 +26,11 @@ from tracepipe.redaction import public_url
 from tracepipe.verdicts.log_findings import unmatched_findings
 
 _FOREIGN = re.compile("a (?:trace|report) of")
-_TELLING = re.compile("UTF-16|archive|corrupt|packed")
+_HELPFUL_REASON = re.compile("UTF-16|archive|corrupt|packed")
 
 
 class Analysis(Struct):
-    """A report, and the provenance of each of its benchmarks, for what needs the inputs again."""
+    """A report, and where each of its benchmarks came from. A bundle needs that to read the inputs again."""
 
     report: Report
     provenances: list[Provenance]
@@ -46,14 +46,15 @@ def analysis(
     scheduler: str | None = None,
     progress: Progress = lambda done, total: None,
 ) -> Iterator[Analysis]:
-    """The inputs stay readable, archives included, until the block ends."""
+    """Analyses the paths. The inputs, unpacked archives included, stay readable until the `with` block ends."""
     with ExitStack() as cleanup:
         scratch = no_scratch if scheduler else scratch_folder(cleanup)
         inputs = discover(paths, scratch)
         try:
             result = _analyze(paths, build_catalogue(inputs), options, jobs, scheduler, progress)
         except NoTraceError:
-            # Beside traces, an archive is likely a copy of them or a bundle. Without any, it is the input.
+            # An archive beside traces is likely a copy of them or a bundle, so archives inside a folder are opened only
+            # when no trace was found.
             if (opened := with_archives_opened(inputs, scratch)) is None:
                 raise
             result = _analyze(paths, build_catalogue(opened), options, jobs, scheduler, progress)
@@ -89,7 +90,7 @@ def _analyze(
 
 
 def _stems_with_their_pid(catalogue: Catalogue, outcomes: list[Outcome]) -> set[str]:
-    """A file that is named after the process that it recorded is named after its host too."""
+    """Returns the file stems that end in the pid of the recorded process. The rest of such a stem is a host name."""
     return {
         series.stem
         for series, outcome in zip(catalogue.series, outcomes, strict=True)
@@ -102,22 +103,23 @@ def _workers(catalogue: Catalogue, jobs: int | None, scheduler: str | None) -> A
 
 
 def _with_bundled_options(options: Options, catalogue: Catalogue) -> Options:
-    """What every benchmark's bundle ignores is an option of the whole report."""
+    """Adds the `--ignore` patterns that all benchmarks have stored in their bundles to the options."""
     bundled = [series.selection.ignore if series.selection else () for series in catalogue.series]
     shared = [pattern for pattern in next(iter(bundled), ()) if all(pattern in each for each in bundled)]
     return structs.replace(options, ignore=tuple(dict.fromkeys([*options.ignore, *shared])))
 
 
 def _no_trace_found(paths: Sequence[str], skipped: list[SkippedFile]) -> str:
+    """Returns the error message, with the skipped file that best explains why nothing was found."""
     message = f"no trace found in {', '.join(map(_shown_path, paths[:3]))}{', ...' * (len(paths) > 3)}"
     mask = Mask([file.path for file in skipped])
     if foreign := next(
         (file for file in skipped if file.reason in (NSIGHT, PERFETTO) or _FOREIGN.match(file.reason)), None
     ):
         return f"{message}: {mask.path(foreign.path)} is {foreign.reason}"
-    telling = [file for file in skipped if len(skipped) == 1 or _TELLING.search(file.reason)]
-    if telling:
-        return f"{message} ({mask.path(telling[0].path)}: {mask.message(telling[0].reason)})"
+    helpful = [file for file in skipped if len(skipped) == 1 or _HELPFUL_REASON.search(file.reason)]
+    if helpful:
+        return f"{message} ({mask.path(helpful[0].path)}: {mask.message(helpful[0].reason)})"
     return f"{message}; tracepipe reads the JSON that torch.profiler's export_chrome_trace() writes, and nsys's files"
 
 

@@ -19,11 +19,11 @@ from tracepipe.verdicts.file_findings import dead_link_findings
 from tracepipe.verdicts.log_findings import unreadable_findings
 from tracepipe.verdicts.ranks import rank_findings
 
-_HOST_ONLY = "a trace of the host alone, beside those of the workers that ran on a device"
+_HOST_ONLY = "a trace of the host alone; the workers' traces beside it hold the device's work"
 
 
 class Provenance(Struct):
-    """Where a benchmark came from, and its verdict, with what a bundle needs."""
+    """The series and logs that a benchmark came from, and its verdict. A bundle is made from these."""
 
     job: Job
     verdict: Verdict
@@ -37,13 +37,13 @@ def assemble(
     outcomes: list[Outcome],
     log_findings: list[Finding],
 ) -> tuple[Report, list[Provenance]]:
-    """The report, and the provenance of each of its benchmarks."""
+    """Returns the report, and the provenance of each of its benchmarks."""
     skipped = catalogue.skipped + [file for outcome in outcomes for file in outcome.skipped]
     entries = []
-    for series, offer, outcome, is_bystander in zip(
-        catalogue.series, offers, outcomes, _bystanders(catalogue.series, outcomes), strict=True
+    for series, offer, outcome, is_front_end in zip(
+        catalogue.series, offers, outcomes, _front_ends(catalogue.series, outcomes), strict=True
     ):
-        if is_bystander:
+        if is_front_end:
             skipped += [SkippedFile(file.source.path, _HOST_ONLY) for file in series.files]
         else:
             entries += [(verdict, series, offer) for verdict in outcome.verdicts]
@@ -90,10 +90,10 @@ def assemble(
     return report, [Provenance((series, offer), verdict) for verdict, series, offer in entries]
 
 
-def _bystanders(all_series: list[Series], outcomes: list[Outcome]) -> list[bool]:
-    """Whether each series is the trace of a server's front end, which drives its workers and uses no device itself.
+def _front_ends(all_series: list[Series], outcomes: list[Outcome]) -> list[bool]:
+    """Returns, for each series, whether it comes from a server's front end, which uses no device itself.
 
-    A process with a rank is meant to use one, so its empty trace stays an error.
+    Such a trace is skipped. A process with a rank is expected to use a device, so its empty trace stays an error.
     """
     ranked = [any(verdict.benchmark.rank is not None for verdict in each.verdicts) for each in outcomes]
     working = [each.folder for each, outcome in zip(all_series, outcomes, strict=True) if not outcome.is_host_only]
@@ -111,7 +111,7 @@ def _bystanders(all_series: list[Series], outcomes: list[Outcome]) -> list[bool]
 
 def _unused_marker_findings(options: Options, benchmarks: list[Benchmark]) -> Iterator[Finding]:
     if options.round_marker and not any(each.cut and each.cut.marks for each in benchmarks):
-        message = "--round-marker matches no range that launched work, so each file was taken as a whole."
+        message = "--round-marker matches no range that launched work, so no file was cut at marked ranges."
         yield Finding(kind="set_aside", severity="warning", message=message)
 
 

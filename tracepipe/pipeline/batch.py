@@ -1,4 +1,4 @@
-"""The work of one process: some series, from their bytes to their entries in the report."""
+"""The work of one process: it reads some series of traces, and turns them into entries of the report."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -36,24 +36,29 @@ Job = tuple[Series, Offer]
 
 
 class Outcome(Struct):
-    """What became of one series: a verdict for each rank, and the identities of the sections that it paired with.
-
-    A benchmark is `waiting`, unjudged, while other benchmarks' `starts` may still show whether it lost its head.
-    """
+    """The result of analysing one series."""
 
     verdicts: list[Verdict] = []
+    """A verdict for each benchmark and rank that has been judged."""
     waiting: list[Subject] = []
+    """The benchmarks that are judged last, as other benchmarks' sessions may show that they lost their first records.
+    """
     starts: list[Start] = []
+    """How each profiler session of the series begins."""
     traces: list[TraceFile] = []
     skipped: list[SkippedFile] = []
     paired: set[int] = set()
+    """The identities of the log sections that were paired with the series."""
     recorded_ns: int = 0
+    """The Unix time at which its last recording ended, or 0 if that is unknown."""
     is_host_only: bool = False
+    """Whether its traces have no device events, no launch calls and no damage."""
     processes: set[int | str | None] = set()
+    """The ids of the processes that made its calls."""
 
 
 class Observed(Struct):
-    """A batch up to the point where judging begins."""
+    """A batch whose rounds have been cut and paired with their logs, but not judged yet."""
 
     rounds: Rounds
     syncs: Syncs
@@ -62,7 +67,10 @@ class Observed(Struct):
 
 
 class Batch:
-    """Series that one reader has read. Their rows are handled together, as most are too few to pay alone."""
+    """Several series that one reader has read.
+
+    Their rows are processed together, because most series have too few for a numpy call of their own to pay off.
+    """
 
     def __init__(self, options: Options, format_: str) -> None:
         self.marker = marker_pattern(options.round_marker, options.whole_files)
@@ -75,7 +83,7 @@ class Batch:
         self.add(job, [self.reader.read(file.source) for file in finished_files(job[0])])
 
     def add(self, job: Job, traces: Sequence[Sequence[Trace]]) -> None:
-        """`traces` has those of each finished file of the series."""
+        """Adds a series that has been read. `traces` holds a list of traces for each of its finished files."""
         files, outcome, manifest = [], Outcome(), job[0].manifest
         may_hold_loops = not (self._options.whole_files or (manifest and manifest.has_whole_rounds))
         read = [(file, trace) for file, own in zip(finished_files(job[0]), traces, strict=True) for trace in own]
@@ -123,6 +131,7 @@ class Batch:
         return observed
 
     def finish(self) -> list[Outcome]:
+        """Returns an outcome for each series, after judging the benchmarks that need not wait for other sessions."""
         ready, heads = [], dict[Session, Head]()
         for _, subject, outcome in self.observe().subjects:
             starts = read_starts(subject.recording)
@@ -137,7 +146,7 @@ class Batch:
 
 
 def analyze_jobs(jobs: Sequence[Job], options: Options) -> list[Outcome]:
-    """An outcome for each job. Memory holds one batch at a time."""
+    """Returns an outcome for each job. Only one batch is in memory at a time."""
     outcomes = []
     for format_, group in groupby(jobs, key=lambda job: job[0].format):
         batch = Batch(options, format_)
@@ -162,6 +171,7 @@ def judge_waiting(outcomes: Sequence[Outcome], options: Options) -> None:
 
 
 def _benchmarks_of(series: Series, files: list[ReadFile], observer: Observer) -> Iterator[tuple[Member, Recording]]:
+    """Yields the benchmarks of a series. Numbered files that do different work are a benchmark each."""
     for _, of_rank in groupby(members_of(series, files), key=lambda member: member.rank):
         members = list(of_rank)
         observed = [(member, observer.observe(member)) for member in members]
@@ -171,14 +181,17 @@ def _benchmarks_of(series: Series, files: list[ReadFile], observer: Observer) ->
 
 
 def _are_rounds(observed: list[tuple[Member, Recording]], observer: Observer) -> bool:
-    """Variants may have been recorded in any order, so the files that seem to be an earlier run's count here too."""
+    """Whether numbered files are rounds of one benchmark.
+
+    Separate benchmarks may be recorded in any order, so files that seemed to be left by an earlier run count too.
+    """
     if observed[0][0].earlier_run:
         observed = [(member, observer.observe(member)) for member in file_by_file([each for each, _ in observed])]
     return are_rounds(observed)
 
 
 def _judge(subjects: list[tuple[Subject, Outcome]], heads: Mapping[Session, Head], options: Options) -> None:
-    """What a bundle was made to ignore applies to its own benchmarks only."""
+    """Adds each subject's verdict to its outcome. A bundle's `--ignore` patterns apply only to its own benchmarks."""
     for patterns, group in groupby(subjects, key=lambda each: each[0].profile.bundled_ignore):
         own = list(group)
         own_options = structs.replace(options, ignore=(*options.ignore, *patterns))
@@ -189,7 +202,7 @@ def _judge(subjects: list[tuple[Subject, Outcome]], heads: Mapping[Session, Head
 
 
 def _totals(files: list[ReadFile]) -> list[TraceFile]:
-    """The processes of a merged file are one entry."""
+    """Returns the totals of each file. A file that holds several processes still gets one entry."""
     totals: dict[str, TraceFile] = {}
     for each in files:
         total = totals.setdefault(each.file.source.path, TraceFile(each.file.source.path, 0, 0))

@@ -15,11 +15,14 @@ from tracepipe.pipeline.workers import Workers
 
 _LOGS_A_TASK = 64
 
-_PATTERN_HINT = "for a print of your own, pass --log-pattern, such as --log-pattern 'launch: (\\S+)'"
+_PATTERN_HINT = "for your own log format, pass --log-pattern, such as --log-pattern 'launch: (\\S+)'"
 
 
 def read_logs(catalogue: Catalogue, options: Options, workers: Workers) -> list[OfferedLog]:
-    """Adds the text files that hold no launch to the catalogue's skipped ones."""
+    """Returns the logs that the options name and those that were found among the inputs.
+
+    Text files that are unreadable or list no launch are noted in the catalogue.
+    """
     given = [(path, False) for path in options.logs] + ([(options.expect, True)] if options.expect else [])
     given_sources = [single_file(path) for path, _ in given]
     locations = {source.location for source in given_sources}
@@ -30,7 +33,7 @@ def read_logs(catalogue: Catalogue, options: Options, workers: Workers) -> list[
         given_log = _read_given(path, source, options.log_pattern, is_expected)
         logs.append(names.offered(given_log, is_given=True, is_for_all=is_expected))
     recorded = {series.directory for series in catalogue.series if series.manifest}
-    # A few logs are read here, while the workers read traces.
+    # A small number of logs is read in this process, which leaves the workers free to read traces.
     readers = workers if len(texts) > _LOGS_A_TASK else Workers()
     groups = (texts[first : first + _LOGS_A_TASK] for first in range(0, len(texts), _LOGS_A_TASK))
     tasks = [readers.submit(_read_texts, group, options.log_pattern) for group in groups]
@@ -40,7 +43,8 @@ def read_logs(catalogue: Catalogue, options: Options, workers: Workers) -> list[
             (catalogue.unreadable if is_a_log else catalogue.skipped).append(SkippedFile(source.path, str(log)))
         elif log.sections:
             logs.append(names.offered(log))
-        elif source.path.rpartition("/")[0] not in recorded:  # the recorder keeps output, with launches or without
+        # The recorder saves a program's output even if it lists no launch, so that is not worth a mention.
+        elif source.path.rpartition("/")[0] not in recorded:
             catalogue.skipped.append(SkippedFile(source.path, "no launches found in it"))
     if options.log_pattern and not any(each.format == "print" for offered in logs for each in offered.log.sections):
         raise TracepipeError(f"--log-pattern {options.log_pattern!r} matches no line of any log")

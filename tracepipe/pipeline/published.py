@@ -1,4 +1,4 @@
-"""Sets the times that pytest-benchmark published beside the true ones."""
+"""Adds the times that pytest-benchmark published to the benchmarks, so that reports can show both."""
 
 from itertools import takewhile
 
@@ -13,12 +13,16 @@ from tracepipe.pipeline.batch import Outcome
 def add_published(catalogue: Catalogue, titles: TitleIndex, outcomes: list[Outcome]) -> None:
     for index, published in _by_series(catalogue, titles).items():
         for verdict in outcomes[index].verdicts:
-            if not verdict.benchmark.cut:  # a published time is that of a whole call of the test
+            # A published time is for a whole call of the test, so it does not apply to a part of one.
+            if not verdict.benchmark.cut:
                 _add(verdict.benchmark, published)
 
 
 def _by_series(catalogue: Catalogue, titles: TitleIndex) -> dict[int, Published]:
-    """A benchmark takes the results nearest to it, and none if those disagree."""
+    """Returns the published result of each series, by its index.
+
+    The results file that shares the most folders with the series wins. If such files disagree, the series gets none.
+    """
     found: dict[int, dict[int, dict[int, Published]]] = {}
     for source in catalogue.results:
         try:
@@ -37,7 +41,7 @@ def _by_series(catalogue: Catalogue, titles: TitleIndex) -> dict[int, Published]
 
 
 def _add(benchmark: Benchmark, published: Published) -> None:
-    """The recorder notes the calls in a round as `iterations`, and the published time is that of one call."""
+    """Scales the published time, which is for one call, by the `iterations` that the recorder noted for a round."""
     calls = "" if "iterations" in published.params else benchmark.params.get("iterations", "")
     benchmark.published_ns = published.time_ns * (int(calls) if calls.isdecimal() else 1)
     benchmark.params = benchmark.params or published.params

@@ -1,4 +1,4 @@
-"""Shares the series out among workers. The outcomes do not depend on how."""
+"""Divides the series among the workers. The results are the same however they are divided."""
 
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -26,7 +26,7 @@ _T = TypeVar("_T")
 
 
 def work(series: Series) -> int:
-    """A guess at the time that a series takes, as the bytes of plain JSON that would take as long."""
+    """Estimates the cost of analysing a series, as the size in bytes of a plain JSON file that would take as long."""
     return sum(_file_work(file.source) for file in series.files)
 
 
@@ -35,18 +35,21 @@ def _file_work(source: Source) -> int:
 
 
 def worthwhile_workers(series: Sequence[Series]) -> int:
-    """How many processes the input would pay for."""
+    """Returns how many processes are worth starting for this much input."""
     count = sum(map(work, series)) // _LARGE_BYTES
     return count if any(map(_is_json, series)) else min(count, len(series))
 
 
 def _is_json(series: Series) -> bool:
-    """Only such a file can be read in ranges."""
+    """Whether the series is in Kineto's JSON, the only format that can be read in byte ranges."""
     return series.format == DEFAULT_FORMAT
 
 
 class Schedule:
-    """A series that is more than one worker's share is read in ranges by all of them, and then matched here."""
+    """Hands small series to the workers in groups, and splits up the large ones.
+
+    All workers read byte ranges of a large series, and this process then analyses it.
+    """
 
     def __init__(self, series: Sequence[Series], options: Options, workers: Workers, progress: Progress) -> None:
         self._series, self._options, self._workers, self._progress = series, options, workers, progress
@@ -57,7 +60,7 @@ class Schedule:
         self._large = [
             index for index, size in enumerate(self._work) if size > share and can_split and _is_json(series[index])
         ]
-        # The first starts now, so that the workers read while this process reads the logs.
+        # Reading of the first large series starts now, so that the workers are busy while this process reads the logs.
         self._readings = map(self._start_reading, self._large)
         self._started = deque(islice(self._readings, 1))
 
@@ -108,7 +111,7 @@ class Schedule:
 
 
 def _grouped(sized: Sequence[tuple[_T, int]], goal: int) -> Iterator[tuple[list[_T], int]]:
-    """Items in groups of about `goal` work, so that handing a task over costs little beside doing it."""
+    """Yields groups of items, and their sizes of about `goal`. Smaller tasks would cost too much to hand over."""
     group, total = [], 0
     for number, (item, size) in enumerate(sized, 1):
         group.append(item)

@@ -17,7 +17,7 @@ _P = ParamSpec("_P")
 _T = TypeVar("_T")
 
 Progress = Callable[[int, int], None]
-"""Is told the work done and the work in all."""
+"""A function that is called with the amount of work done so far and the total amount."""
 
 _WORKER_DIED = "a worker process was killed, likely for lack of memory; try fewer --jobs"
 
@@ -53,14 +53,14 @@ class _Pool(Workers):
 
 
 def workers_for(worthwhile: int, jobs: int | None) -> AbstractContextManager[Workers]:
-    """As many local processes as the work pays for, and the user or the machine allows."""
+    """Starts up to `worthwhile` local processes, but no more than `jobs`, which defaults to the usable CPUs."""
     if jobs is not None and jobs < 1:
         raise TracepipeError("--jobs must be at least 1")
     return local_workers(min(worthwhile, jobs or usable_cpus()) if worthwhile > 1 else 1)
 
 
 def usable_cpus() -> int:
-    """Follows affinity and a container's quota."""
+    """Returns the number of CPUs, taking the process's affinity and a container's quota into account."""
     from loky import cpu_count
 
     return int(cpu_count())
@@ -109,7 +109,10 @@ def cluster_workers(address: str) -> Iterator[Workers]:
 
 
 def _has_no_workers(client: Any, patience: float = 30) -> Callable[[], bool]:
-    """Dask gives a dead worker's tasks to the others, and a worker may come back, so only a long absence counts."""
+    """Returns a function that says whether the cluster has had no worker for `patience` seconds.
+
+    A short absence does not count, because a worker may come back and Dask then gives it the tasks.
+    """
     last_seen = time.monotonic()
 
     def has_none() -> bool:
@@ -128,7 +131,11 @@ def _may_have_children() -> bool:
 
 
 def _process_pool(count: int) -> Any:
-    """Forking is fastest, but only safe with one thread. loky starts afresh, and needs no `__main__` guard."""
+    """Returns a pool of forked processes if that is safe, or else a pool from loky.
+
+    Forking is fastest, but it is safe only while this process has one thread. loky starts new interpreters and, unlike
+    multiprocessing's spawn, needs no `__main__` guard in the user's script.
+    """
     if sys.platform == "linux" and len(os.listdir("/proc/self/task")) == 1:
         from concurrent.futures import ProcessPoolExecutor
         from multiprocessing import get_context
@@ -149,6 +156,7 @@ def _start_worker(parent: int) -> None:
 
 
 def _exit_with(parent: int) -> None:
+    """Ends this worker once its parent process has died."""
     while os.getppid() == parent:
         time.sleep(1)
     os._exit(1)

@@ -1,1 +1,1 @@
-"""Keeps the names of users and hosts, and credentials, out of reports, which go to public tickets."""
+"""Keeps user names, host names and credentials out of reports, which are often attached to public tickets."""

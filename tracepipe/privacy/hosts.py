@@ -1,4 +1,4 @@
-"""The host names that profilers put into the names of their files."""
+"""Finds the host names that profilers put into the names of their files."""
 
 import re
 from collections.abc import Container
@@ -24,12 +24,15 @@ _LARGEST_COUNT = 64
 
 
 def stand_in(host: str) -> str:
-    """The same in every run, so that benchmarks stay apart and still pair. It is too short to give the name back."""
+    """Returns a replacement for a host name, such as `host-3fa2`.
+
+    It is the same in every run, so runs can still be compared. It is too short to recover the name from.
+    """
     return "host-" + sha256(host.encode(errors="replace")).hexdigest()[:4]
 
 
 def host_in(path: str, stems_with_their_pid: Container[str] = ()) -> str | None:
-    """The part of a file's name that is, or may be, the name of a host or a user."""
+    """Returns the part of a file's name that may name a host or a user, or None."""
     if other := _OTHER_TOOLS.search(path):
         host = other[other.lastindex or 0]
     else:
@@ -47,7 +50,8 @@ def _host_of_trace(file_name: str, stems_with_their_pid: Container[str]) -> str 
     host = with_pid[1] if with_pid else name.stem
     if _is_a_benchmarks_name(host):
         return None
-    # torch names a worker after its host unless told otherwise, and a file cannot show whether it was told.
+    # By default, torch names a worker's file after its host. The file does not show whether the user chose another
+    # name.
     if name.timestamp and f"{name.stem}.{name.timestamp}." in file_name and ".trace." in file_name:
         return host if with_pid or "_" not in host else None
     if with_pid and (
@@ -62,5 +66,5 @@ def _is_a_benchmarks_name(stem: str) -> bool:
 
 
 def _is_a_size(number: int) -> bool:
-    """As in `gemm_1024`. Few process ids are so small or so round."""
+    """Whether the number looks like a size, as in `gemm_1024`, and not a pid. Few pids are so small or so round."""
     return number <= _LARGEST_COUNT or number % 8 == 0 or number % 10 == 0

@@ -1,4 +1,4 @@
-"""A report with stand-ins for what its inputs' names give away. Masking it again changes nothing."""
+"""Replaces host names and private folders in a report. Masking a report again changes nothing."""
 
 import re
 from collections import Counter
@@ -17,14 +17,15 @@ _RECORDED_FOLDER = re.compile(r"[^/\s]+(-[0-9a-f]{8})(?=(?:@run\d+)?/)")
 
 
 class Mask:
-    """`paths` are those of the input files, and `names` those of the benchmarks."""
+    """Masks the private names that it finds in the input files' `paths` and in the benchmarks' `names`."""
 
     def __init__(
         self, paths: Iterable[str], names: Iterable[str] = (), stems_with_their_pid: Container[str] = ()
     ) -> None:
         unusual = [path for path in paths if not _is_plain(path)]
         hosts = set(filter(None, (host_in(path, stems_with_their_pid) for path in unusual)))
-        # A plain word is masked only where a name starts with it, and not at all if the user gave it to a folder.
+        # A host name of letters only may also be an ordinary word. So it is masked only at the start of a name, and not
+        # at all if a folder has the same name.
         folders = {folder for path in unusual for folder in path.split("/")[:-1]}
         patterns = [
             (r"(?<![^/\s(])" if host.isalpha() else r"(?<![^\W_])") + re.escape(host)
@@ -47,7 +48,11 @@ class Mask:
         return self._host.sub(lambda host: stand_in(host[0]), text) if self._host else text
 
     def path(self, path: str) -> str:
-        """The recorder spells a benchmark's whole name in that of its folder, so only the folder's digest is kept."""
+        """Masks a file's path.
+
+        The recorder names a folder after its benchmark. If benchmark names hold private paths, such a folder's name is
+        therefore reduced to its hash.
+        """
         return self.name(_RECORDED_FOLDER.sub(r"recorded\1", path) if self._has_paths_in_names else path)
 
     def message(self, text: str) -> str:
@@ -72,7 +77,7 @@ class Mask:
         )
 
     def _trace_path(self, path: str) -> str:
-        """The rounds of a benchmark share their folder, which is masked only once."""
+        """Does the same as `path`, but faster: the folder that a benchmark's rounds share is masked only once."""
         if not _is_plain(path):
             return self.path(path)
         cut = path.rfind("/") + 1
@@ -81,7 +86,7 @@ class Mask:
         return self._folders[folder] + path[cut:]
 
     def _distinct_names(self, report: Report) -> dict[str, str]:
-        """Benchmarks that differed only in what is masked are numbered."""
+        """Returns the masked name of each benchmark. Names that would become equal are numbered."""
         names, uses = {}, Counter[str]()
         for name in dict.fromkeys(each.name for each in report.benchmarks):
             uses[masked := self.name(name)] += 1
@@ -90,7 +95,7 @@ class Mask:
 
 
 def masked(report: Report) -> Report:
-    """A report that an earlier version saved gets the names that it would get today."""
+    """Masks a saved report, so that one from an earlier version gets the same names as a new one."""
     return Mask.for_report(report).report(report)
 
 
@@ -99,5 +104,5 @@ def _public(params: Mapping[str, str]) -> dict[str, str]:
 
 
 def _is_plain(path: str) -> bool:
-    """Most files are simply numbered rounds, which need no closer look."""
+    """Whether the file is named like `round_3.json`. Most are, and such a name holds nothing private."""
     return _PLAIN_NAME.fullmatch(path, path.rfind("/") + 1) is not None

@@ -1,1 +1,4 @@
-"""Trace files -> one table that knows no format -> rounds in launch order. Only `kineto/` knows the JSON."""
+"""Reads trace files of any format into one table, and cuts that into rounds in launch order.
+
+Only `kineto/` and `nsight/` know the formats of the files.
+"""

@@ -1,4 +1,4 @@
-"""Small steps on integer columns. Each runs over many traces at once, as most are too small to pay for one."""
+"""Small operations on numpy columns. Callers run them on many traces at once, as most traces are tiny."""
 
 from typing import Any
 
@@ -11,7 +11,7 @@ Mask = NDArray[np.bool_]
 
 
 def nanoseconds(microseconds: NDArray[np.float64]) -> Ints:
-    """Multiplying first would round the last digit of a large timestamp wrongly."""
+    """Converts to whole nanoseconds. The fraction is converted separately, to keep a large timestamp's last digit."""
     whole = np.floor(microseconds)
     return whole.astype(np.int64) * 1000 + np.rint((microseconds - whole) * 1000).astype(np.int64)
 

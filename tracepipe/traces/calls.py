@@ -25,7 +25,7 @@ def call_role(name: str) -> Role:
 
 
 def launching_call(role: Role, name: str) -> Role:
-    """The kind of call that starts such a device event. ROCm runs some copies and fills as kernels of its own."""
+    """Returns the kind of call that launches this device event. ROCm runs some copies and fills as kernels."""
     if name.startswith("__amd_rocclr_"):
         return Role.FILL_LAUNCH if "fill" in name else Role.COPY_LAUNCH
     return _LAUNCHED_BY[role]

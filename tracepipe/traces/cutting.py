@@ -15,7 +15,11 @@ from tracepipe.traces.trace import Trace
 
 
 class FileCut(NamedTuple):
-    """`round` gives each row its index among the pieces. `set_apart` selects the flushes that are in no round."""
+    """How one file is cut into rounds.
+
+    `round` gives each row the index of its round in `pieces`, or OUTSIDE. `set_apart` selects the flushes, which are in
+    no round.
+    """
 
     pieces: Pieces
     round: Ints
@@ -31,7 +35,7 @@ def cut_file(
     sites: list[Site],
     has_calls: bool,
 ) -> FileCut | None:
-    """None if the file is one round."""
+    """Returns the file's rounds, or None if the whole file is one round."""
     marked = mark_rounds(trace.markers, pattern, rows, host, has_calls)
     if not trace.may_hold_loops:
         is_flush = np.zeros(len(is_large_fill), bool)
@@ -42,12 +46,15 @@ def cut_file(
     whole = Pieces([Piece(Mark(), 0, 0, int(host.digest.sum()))], "", False, 0), np.zeros(len(is_flush), np.int64)
     pieces, round_ = marked or whole
     by_marks = FileCut(pieces, round_, is_flush & (round_ == OUTSIDE))
-    by_flushes = None if pieces.family in MARKS_OF_ONE_CALL else _cut_loops(by_marks, rows, host, is_flush, sites)
+    by_flushes = None if pieces.mark_kind in MARKS_OF_ONE_CALL else _cut_loops(by_marks, rows, host, is_flush, sites)
     return by_flushes or (by_marks if marked else None)
 
 
 def _cut_loops(by_marks: FileCut, rows: Rows, host: HostWork, is_flush: Mask, sites: list[Site]) -> FileCut | None:
-    """None if no round is a loop. In `rows`, the first node of a call inside a graph becomes the first of a replay."""
+    """Cuts each round that is a timing loop into one round for each call. Returns None if no round is a loop.
+
+    This changes `rows`: if a call begins in the middle of a graph, its first node is marked as the start of a replay.
+    """
     pieces, round_, set_apart = by_marks
     flushes = np.bincount(round_[is_flush & (round_ != OUTSIDE)], minlength=len(pieces.rounds))
     if flushes.max() < FEWEST_CALLS:

@@ -1,4 +1,4 @@
-"""Which launches are L2 flushes, and which others only prepare a call as a flush does."""
+"""Finds the L2 flushes that harnesses launch before each timed call, and the sleeps and barriers beside them."""
 
 import re
 from collections import Counter
@@ -13,7 +13,7 @@ FEWEST_CALLS = 3
 SHORTEST_FLUSH_NS = 10_000
 """Writing a buffer of the size of an L2 cache takes longer than this on every current GPU."""
 SHORTEST_MEMSET_NS = 30_000
-"""Libraries clear their workspaces with memsets, so one must be as long as the 256 MB that harnesses write take."""
+"""Libraries use short memsets to clear workspaces. A flush by memset writes 256 MB, which takes at least this long."""
 _FILLING_OPERATORS = ("aten::fill_", "aten::zero_")
 _SLEEP = re.compile(r"spin_kernel|sleep", re.I)
 _BARRIER = re.compile(r"barrier", re.I)
@@ -21,7 +21,10 @@ _ALL_REDUCE = re.compile(r"[nr]ccl.*all_?reduce", re.I)
 
 
 def find_large_fills(table: Table) -> Mask:
-    """A fill that some other operator launched, such as a matrix product, is part of that operator's work."""
+    """Selects the fills that are long enough to be an L2 flush.
+
+    A fill that an operator such as a matrix product launched is part of that operator's work, and is not selected.
+    """
     rows, sites = table.rows, table.sites
     is_integer_fill = np.array([site.role >= Role.KERNEL and is_fill(site.name) for site in sites], bool)
     large: Mask = is_integer_fill[rows.site] & (rows.duration >= SHORTEST_FLUSH_NS)
@@ -33,10 +36,11 @@ def find_large_fills(table: Table) -> Mask:
 
 
 def choose_flushes(rows: Rows, is_large: Mask, sites: list[Site]) -> Mask:
-    """A call may fill buffers too, so only one kind of fill is the flush, and only at its largest size.
+    """Selects the flushes among the large fills.
 
-    Harnesses flush with a kernel, so that goes before a memset. The size is that of the third longest, as a short
-    fill can stall.
+    The timed call may fill buffers too, so only fills of one name count, and only at their largest size. A fill kernel
+    is preferred to a memset, because harnesses flush with a kernel. The size is judged by the third longest duration,
+    because a stall can make a small fill look long.
     """
     places = np.flatnonzero(is_large)
     fills, durations = [sites[each] for each in rows.site[places].tolist()], rows.duration[places]
@@ -52,11 +56,11 @@ def choose_flushes(rows: Rows, is_large: Mask, sites: list[Site]) -> Mask:
     return flushes
 
 
-def with_company(launches: list[Site], is_flush: Mask) -> Mask:
-    """The flushes, and a sleep or a barrier beside them, as long as some work is left to the call."""
+def with_sleeps_and_barriers(launches: list[Site], is_flush: Mask) -> Mask:
+    """Selects the flushes, and any sleep or barrier beside them, but always leaves the call some work."""
     apart: list[bool] = is_flush.tolist()
     for start, stop in stretches_between(is_flush):
-        after = _company(launches[start : stop - 1]) if start else 0
+        after = _count_preparing_launches(launches[start : stop - 1]) if start else 0
         apart[start : start + after] = [True] * after
         has_other_work = stop - 1 > start + after or not start
         if stop < len(launches) and has_other_work and _SLEEP.search(launches[stop - 1].name):
@@ -70,10 +74,11 @@ def stretches_between(selected: Mask) -> list[tuple[int, int]]:
     return list(zip(edges[::2], edges[1::2], strict=True))
 
 
-def _company(following: list[Site]) -> int:
-    """How many of the launches after a flush only prepare the call.
+def _count_preparing_launches(following: list[Site]) -> int:
+    """Counts the sleep and the barrier's launches that directly follow a flush.
 
-    A barrier is a kernel of that name in one block, or an all-reduce of a tiny tensor, which may be filled first.
+    A barrier is a one-block kernel with that word in its name, or an all-reduce of a tiny tensor, which may be filled
+    first.
     """
     sleeps = int(bool(following) and bool(_SLEEP.search(following[0].name)))
     for fills, site in enumerate(following[sleeps:]):

@@ -1,4 +1,4 @@
-"""The formats of traces. A new one is a package beside this, and a row here."""
+"""The formats of traces. To add one, write a package beside this file and add a row to `FORMATS`."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -13,26 +13,25 @@ from tracepipe.traces.trace import Trace
 
 class Reader(Protocol):
     def read(self, source: Source) -> Sequence[Trace]:
-        """A trace for each process in the file. A file that cannot be read gives one, which says why."""
+        """Returns a trace for each process in the file. An unreadable file gives one trace, whose damage says why."""
 
     def columns(self, traces: Sequence[Trace]) -> Columns:
         """The rows of traces that this reader has read."""
 
 
 class TraceFormat(NamedTuple):
-    """`reader` is imported on use, and is given the pattern of the ranges to keep.
-
-    `claims` is given a file's path and first bytes. `stand_in` gives the path of a file that would hold the same
-    recording, and would be read instead.
-    """
+    """How to recognise and read one format."""
 
     reader: str
+    """The reader's class as `module:name`, imported on first use. It takes the pattern of the ranges to keep."""
     claims: Callable[[str, bytes], bool]
+    """Says from a file's path and first bytes whether it has this format."""
     stand_in: Callable[[str], str]
+    """Gives the path of a file with the same recording, which is read instead if it exists, or else ""."""
 
 
 DEFAULT_FORMAT = "kineto"
-"""Any JSON is offered to it, so it claims nothing."""
+"""The format that is tried for any JSON file, so it does not need to claim files."""
 
 FORMATS = {
     DEFAULT_FORMAT: TraceFormat("kineto.reader:KinetoReader", lambda path, head: False, lambda path: ""),

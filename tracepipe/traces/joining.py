@@ -7,6 +7,7 @@ from tracepipe.traces.table import ID_BITS, Columns, Origin, Role, Rows, Table
 
 
 def tabulate(columns: Columns, traces: int) -> Table:
+    """Returns the table for a reader's columns. `traces` is the number of traces in them."""
     role = np.array([site.role for site in columns.sites], np.int8)[columns.site]
     is_event, trace = role >= Role.KERNEL, columns.trace
 
@@ -35,7 +36,10 @@ def tabulate(columns: Columns, traces: int) -> Table:
 
 
 def _with_inferred_ids(columns: Columns, role: Small) -> Ints:
-    """A device event without an id, in a trace where others have one, must not make its call look unanswered."""
+    """Returns the correlation ids, with one inferred for each device event that lacks it while others have one.
+
+    Without an id, the event's launch call would seem to have lost its device record.
+    """
     is_event = role >= Role.KERNEL
     damaged = np.flatnonzero(np.bincount(columns.trace[is_event & (columns.correlation < 0)]))
     correlation = columns.correlation.copy() if len(damaged) else columns.correlation
@@ -53,9 +57,10 @@ def _with_inferred_ids(columns: Columns, role: Small) -> Ints:
 
 
 def _infer_ids(columns: Columns, correlation: Ints, events: Ints, open_calls: list[int], graphs: set[int]) -> None:
-    """Such an event answers the first open call of its kind, unless it ran before that call and after a graph's node.
+    """Gives each event without an id that of the first launch call of its kind that has no event yet.
 
-    With no call to answer, it goes with the event before it.
+    The event gets the id of the event before it instead if there is no such call, or if it follows a graph's node and
+    ran before that call was made.
     """
     previous = int(correlation[events][correlation[events] >= 0][0])
     for event in events.tolist():
@@ -94,7 +99,10 @@ def _set_origins(rows: Rows, has_calls: Mask, is_linked: Mask) -> None:
 
 
 def _mark_captured_launches(rows: Rows) -> None:
-    """A capture may reach past either end of a trace."""
+    """Marks the launch calls during stream capture, which need no device event.
+
+    A capture may begin before the trace does, or end after it.
+    """
     edges = np.flatnonzero((rows.role == Role.BEGIN_CAPTURE) | (rows.role == Role.END_CAPTURE))
     for trace in set(rows.trace[edges].tolist()):
         begun, trace_end = np.searchsorted(rows.trace, [trace, trace + 1]).tolist()

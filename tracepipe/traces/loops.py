@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from tracepipe.traces.arrays import Mask
-from tracepipe.traces.flushes import FEWEST_CALLS, stretches_between, with_company
+from tracepipe.traces.flushes import FEWEST_CALLS, stretches_between, with_sleeps_and_barriers
 from tracepipe.traces.table import Origin, Role, Rows, Site
 
 _Names = tuple[str | None, ...]
@@ -15,14 +15,18 @@ _Span = tuple[int, int]
 
 
 class Loop(NamedTuple):
-    """`calls` has the start and stop of each among the launches. `set_apart` selects the flushes and their company."""
+    """A timing loop among a round's launches.
+
+    `calls` holds the start and stop index of each timed call. `set_apart` selects the flushes, and the sleeps and
+    barriers beside them.
+    """
 
     calls: list[_Span]
     set_apart: Mask
 
 
 class _Stretch(NamedTuple):
-    """The launches between two flushes. `places` and `names` are those of the ones that tell calls apart."""
+    """The launches between two flushes. `places` and `names` cover only those that are used to compare calls."""
 
     start: int
     stop: int
@@ -40,18 +44,18 @@ class _Stretch(NamedTuple):
 
 
 def find_loop(launches: Rows, is_flush: Mask, sites: list[Site]) -> Loop | None:
-    """None unless the same launches follow each flush, and the round holds no other kernels.
+    """Returns the loop, or None unless the same launches follow each flush and the round has no other kernels.
 
     `launches` holds a round's device events and gaps.
     """
     own = [sites[each] for each in launches.site.tolist()]
-    set_apart = with_company(own, is_flush)
+    set_apart = with_sleeps_and_barriers(own, is_flush)
     stretches = _stretches(own, (launches.origin == Origin.GAP).tolist(), set_apart)
     uses = Counter(each.names for each in stretches if each.follows_a_flush)
     if uses.total() < FEWEST_CALLS:
         return None
     call = max(uses, key=lambda each: (uses[each], -len(each)))
-    # A harness may copy its inputs and results, so a copy counts only if the call has it.
+    # A harness may copy inputs and results between calls, so a copy counts only if the typical call has it too.
     stretches = [
         each.only([own[at].role <= Role.KERNEL or own[at].name in call for at in each.places]) for each in stretches
     ]
@@ -64,7 +68,7 @@ def find_loop(launches: Rows, is_flush: Mask, sites: list[Site]) -> Loop | None:
 
 
 def _stretches(launches: list[Site], is_gap: list[bool], set_apart: Mask) -> list[_Stretch]:
-    """An unanswered fill may have had no bytes to write, and is no launch that a call could lack."""
+    """Splits the launches at the flushes. Fill calls without a device event are ignored, as they may write nothing."""
     stretches = []
     for start, stop in stretches_between(set_apart):
         places = [at for at in range(start, stop) if launches[at].role is not Role.FILL_LAUNCH]
@@ -74,7 +78,7 @@ def _stretches(launches: list[Site], is_gap: list[bool], set_apart: Mask) -> lis
 
 
 def _is_whole_calls(stretch: _Names, call: _Names) -> bool:
-    """A gap may be any launch of a call, or a flush that was lost."""
+    """Whether the stretch could be a whole number of calls. A gap may stand for any launch, or for a lost flush."""
     recorded, wanted = Counter(filter(None, stretch)), Counter(filter(None, call))
     times = len(stretch) // max(1, len(call))
     surplus = sum(max(0, count - times * wanted[name]) for name, count in recorded.items())
@@ -82,9 +86,10 @@ def _is_whole_calls(stretch: _Names, call: _Names) -> bool:
 
 
 def _calls(stretch: _Stretch, call: _Names, between: int) -> Iterator[_Span]:
-    """The call after the flush. Further ones are warm-up, unless they lost launches or follow a flush that was lost.
+    """Yields the start and stop of each call in the stretch that becomes a round.
 
-    `between` is how many launches are set apart between two calls.
+    The call right after a flush always does. Further calls are warm-up, unless they lost launches or follow a flush
+    that was lost. `between` is how many launches are set apart between two calls.
     """
     places, names, at = stretch.places, stretch.names, 0
     if stretch.follows_a_flush:

@@ -1,4 +1,4 @@
-"""The table cut into rounds."""
+"""Cuts the table into rounds."""
 
 import re
 from collections.abc import Sequence
@@ -23,47 +23,53 @@ _ORIGINS = tuple(Origin)
 
 
 class FileRounds(Struct, gc=False):
-    """One file's part: its rounds, their pieces if it was cut, its place in the table and its totals.
-
-    `first_start` and `last_start` are those of its calls and events, or 0.
-    The last two are the times of what other threads launched.
-    """
+    """The rounds of one trace, its place in the table, and its totals."""
 
     rounds: range
+    """The indexes of its rounds among all rounds of the table."""
     pieces: Pieces | None
+    """How it was cut into rounds, or None if it is one round."""
     has_calls: bool
+    """Whether it has launch calls that can be matched with device events."""
     lacks_ids: bool
+    """Whether it has launch calls that cannot, because the device events have no correlation ids."""
     trace: int
+    """Its index among the traces of the table."""
     first_row: int
     first_start: int
+    """When its first call or device event began, or 0."""
     last_start: int
+    """When its last call or device event began, or 0."""
     events: int
     device_ns: int
     outside_events: int
+    """The number of device events that were launched outside every round. `outside_ns` is their time."""
     outside_ns: int
     counted_thread_ns: int
+    """The device time that other threads launched and that is counted in the rounds."""
     left_out_thread_ns: int
+    """The device time that other threads launched and that is left out of the rounds."""
 
 
 class Rounds(Struct):
-    """The rounds of many files. `round` gives each row of the table the round that launched it, or OUTSIDE.
-
-    `set_apart` selects the flushes of timing loops, and their company, which are in no round.
-    `events` lists the rows of the device events by round, in launch order: round `r` has those from `bounds[r]` to
-    `bounds[r + 1]`. A round's signature packs its events and gaps, so rounds that recorded the same have equal bytes.
-    `operators` is a hash of a round's counts of operators, 0 if it has none, and `captured` counts its launches
-    during stream capture.
-    """
+    """The rounds of all traces in a table."""
 
     table: Table
     files: list[FileRounds]
     round: Ints
+    """For each row of the table, the round that launched it, or OUTSIDE."""
     set_apart: Mask
+    """Selects the flushes of timing loops, and the sleeps and barriers beside them. They are in no round."""
     events: Ints
+    """The rows of the device events, by round and then in launch order."""
     bounds: list[int]
+    """Round `r` has the `events` from `bounds[r]` up to `bounds[r + 1]`."""
     signatures: list[bytes]
+    """Each round's events and gaps, packed into bytes. Rounds that recorded the same have equal signatures."""
     operators: list[int]
+    """For each round, a hash of how often each host operator ran, or 0 if none did."""
     captured: list[int]
+    """For each round, the number of launch calls that were made during stream capture."""
 
 
 class Code(NamedTuple):
@@ -101,7 +107,7 @@ def cut_rounds(table: Table, traces: Sequence[Trace], marker: re.Pattern[str], t
 def _assign_rounds(
     table: Table, traces: Sequence[Trace], marker: re.Pattern[str], threads: ThreadRows
 ) -> tuple[list[FileRounds], Ints, Mask, list[int]]:
-    """Each file's part, each row's round and whether it is set apart, and each round's operators."""
+    """Returns each file's rounds, each row's round, the rows that are set apart, and each round's operator hash."""
     rows, has_calls = table.rows, table.has_calls.tolist()
     digests = _digests(table.sites)[table.operators.site]
     operators = [[each] for each in sums(table.operators.trace, digests, len(traces)).tolist()]
@@ -140,7 +146,10 @@ def _assign_rounds(
 
 
 def _digests(sites: list[Site]) -> Ints:
-    """A number for each operator's name. Their sum stands for a round's counts of operators, in any order."""
+    """Returns a hash of each operator's name, and 0 for other sites.
+
+    The sum of a round's hashes depends on how often each operator ran, but not on their order.
+    """
     names = (site.name.encode() if site.role is Role.OPERATOR else None for site in sites)
     digests = [bytes(8) if name is None else blake2b(name, digest_size=8).digest() for name in names]
     return np.frombuffer(b"".join(digests), np.int64)

@@ -1,4 +1,4 @@
-"""Finds the kernels whose recorded duration runs on over the launches that follow them on their stream."""
+"""Finds the kernels whose recorded duration is impossible, as it encloses the next launches on their stream."""
 
 import numpy as np
 

@@ -1,6 +1,6 @@
 """Measures each device-wide synchronise against the work that it waited for.
 
-The device's clock can be off from the host's by milliseconds, so lengths are more to be trusted than instants.
+The device's clock can be off from the host's by milliseconds, so durations are more reliable than timestamps.
 """
 
 import numpy as np
@@ -13,21 +13,25 @@ _NEVER = 1 << 62
 
 
 class Syncs(Struct):
-    """A row for each synchronise that had launches to wait for. All but the times are rows of the table.
+    """Columns with an item for each synchronise that had launches to wait for.
 
-    `slack` is the host's span, from the first launch call to the return, less the device's span of that work.
-    `wait` is how long the call outlasted the work, and is negative if the work seems to end after the call returned.
+    `call`, `first_event` and `last_event` are rows of the table.
     """
 
     call: Ints
     first_event: Ints
     last_event: Ints
     slack: Ints
+    """The host's time from the first launch call to the return, minus the span of that work on the device."""
     wait: Ints
+    """How long the call went on after the work had ended. It is negative if the work seems to end after the call."""
 
 
 class Overruns(Struct):
-    """The events that make the device's span longer than the host's, by `excess`. `sync` is the call's row."""
+    """The events that make the device's span longer than the host's, which cannot really happen.
+
+    `event` and `sync` are rows of the table. `excess` is by how much the device's span exceeds `host_span`.
+    """
 
     event: Ints
     sync: Ints
@@ -36,7 +40,7 @@ class Overruns(Struct):
 
 
 def measure_syncs(table: Table, is_ranked: Mask) -> tuple[Syncs, Overruns]:
-    """`is_ranked` says of each trace whether it is of one rank among several."""
+    """Measures all synchronises of the table. `is_ranked` says of each trace whether it states a rank."""
     rows = table.rows
     is_event, end = rows.role >= Role.KERNEL, rows.start + rows.duration
     is_sync = (rows.role == Role.DEVICE_SYNC) & _waits_for_the_work(table, is_ranked)[rows.trace] & ~rows.untimed
@@ -70,9 +74,10 @@ def measure_syncs(table: Table, is_ranked: Mask) -> tuple[Syncs, Overruns]:
 
 
 def _waits_for_the_work(table: Table, is_ranked: Mask) -> Mask:
-    """A synchronise waits for the current device only, and a trace does not say which that is.
+    """Returns, for each trace, whether a synchronise is known to wait for all of its work.
 
-    It is known where all work ran on the default device, or on the one device of a rank.
+    A synchronise waits for the current device only, and a trace does not say which that is. It is known if all work ran
+    on the default device, or on the one device of a rank.
     """
     events = table.rows.role >= Role.KERNEL
     trace = table.rows.trace[events]

@@ -12,7 +12,7 @@ from tracepipe.traces.arrays import Ints, Mask, Small
 ID_BITS = 40
 NO_OPERATOR = -1
 COUNTED_LAUNCH = "cudaLaunchKernel (by its grid id)"
-"""The name of a launch call that left no record, and that only a hole in the count of launches shows."""
+"""The name for a launch call that left no record, and that only a hole in Nsight Systems' grid ids shows."""
 
 
 class Role(IntEnum):
@@ -34,14 +34,16 @@ class Role(IntEnum):
 
 
 class Origin(IntEnum):
-    """What joining calls to device events showed of a row."""
+    """How a row relates to the others, once launch calls have been joined to device events."""
 
     CALLED = 0
     """A device event whose call was recorded."""
     UNCALLED = 1
-    """A device event whose call was not."""
+    """A device event whose call was not recorded."""
     FIRST_NODE = 2
+    """The first device event of a graph's replay."""
     NODE = 3
+    """A later device event of a graph's replay."""
     EARLY = 4
     """A device event from before the trace's first call, which no recorded host range launched."""
     GAP = 5
@@ -53,27 +55,33 @@ class Origin(IntEnum):
 
 
 class Site(Struct, frozen=True, gc=False):
-    """What the rows of one kernel on one stream, or of one call, have in common.
+    """What many rows have in common: one kernel with one grid on one stream, one call, or one operator.
 
-    `call` is the kind of call that launches a device event. `kernel` is also known for a launch call on ROCm.
-    Device 0 is the default device, and `graph` is 0 where the trace has no graph ids. `device` and `stream` are
-    numbered anew, and their `_id` fields are as the file has them. `thread` is the one that made a call, and
-    `error` is what a launch call returned, where that is known.
+    Rows refer to their site by index, so that these fields are stored only once.
     """
 
     role: Role
     name: str
     call: Role
+    """For a device event, the kind of call that launches it. For a call, its own role."""
     kernel: str = ""
+    """The name of the device event. On ROCm, a launch call also names its kernel."""
     grid: tuple[int, ...] = ()
     graph: int = 0
+    """The id of the event's graph, or 0 if it has none."""
     device: int = 0
+    """The reader's own number for the device. The default device is 0."""
     stream: int = -1
+    """The reader's own number for the stream, or -1."""
     process: int | str | None = None
     device_id: int | None = None
+    """The device as the file numbers it."""
     stream_id: int | None = None
+    """The stream as the file numbers it."""
     thread: int = -1
+    """The thread that made a call, or -1."""
     error: int = 0
+    """The error code that a launch call returned, or 0 if it succeeded or that is unknown."""
 
 
 class Operators(Struct):
@@ -84,31 +92,31 @@ class Operators(Struct):
     start: Ints
 
     def site_of(self, operator: Ints) -> Ints:
-        """The sites of these rows. NO_OPERATOR stays as it is."""
+        """Returns the site of each of these operators. NO_OPERATOR stays as it is."""
         return np.append(self.site, NO_OPERATOR)[operator]
 
 
 class Columns(Struct, kw_only=True):
-    """What a reader returns: rows ordered by trace only, with times in nanoseconds.
-
-    `correlation` joins a call to its device events, and is negative where the file has none. `operator` is the row
-    of the operator that launched it, and `is_linked` says whether any recorded host range did.
-    """
+    """What a reader returns: a row for each device event and call, ordered by trace only. Times are nanoseconds."""
 
     sites: list[Site]
     operators: Operators
     trace: Ints
     site: Ints
     correlation: Ints
+    """The id that joins a call to its device events. It is negative where the file has none."""
     operator: Ints
+    """The index in `operators` of the operator that launched the row, or NO_OPERATOR."""
     is_linked: Mask
+    """Whether the row was launched inside any recorded host range, be it an operator or an annotation."""
     start: Ints
     duration: Ints
     untimed: Mask
+    """Whether the row has no usable start or duration."""
 
 
 class Rows(Struct):
-    """Columns in launch order. `launch` is the same for a call and its events, and the call comes first."""
+    """The table's columns, in launch order. A call and its device events share a `launch`, and the call is first."""
 
     trace: Ints
     launch: Ints
@@ -122,7 +130,7 @@ class Rows(Struct):
 
     @property
     def correlation(self) -> Ints:
-        """0 in a trace whose events have no ids."""
+        """The correlation id of each row. It is 0 in a trace whose events have no ids."""
         return self.launch & (1 << ID_BITS) - 1
 
     def take(self, selection: NDArray[Any] | slice) -> Self:
@@ -130,13 +138,15 @@ class Rows(Struct):
 
 
 class Table(Struct):
-    """`has_calls` says of each trace whether launch calls can speak for it, and `lacks_ids` why some cannot."""
+    """The device events, calls and operators of a batch of traces."""
 
     sites: list[Site]
     rows: Rows
     operators: Operators
     has_calls: Mask
+    """For each trace, whether it has launch calls that can be matched with device events."""
     lacks_ids: Mask
+    """For each trace, whether it has launch calls that cannot, because the device events have no correlation ids."""
 
 
 def streams_of(table: Table) -> Ints:

@@ -1,4 +1,4 @@
-"""Finds the work of threads that, by the recorder's note, were running before a round began."""
+"""Finds the work of other threads: those that the recorder noted as already running when a round began."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -12,14 +12,17 @@ from tracepipe.traces.trace import Trace
 
 
 class ThreadRows(NamedTuple):
-    """The rows of such threads that are `counted` though they may be unrelated, and those that are `left_out`."""
+    """Selects the rows of other threads that are `counted` in the time, and those that are `left_out` of it."""
 
     counted: Mask
     left_out: Mask
 
 
 def find_other_threads(table: Table, traces: Sequence[Trace], series_edges: list[int]) -> ThreadRows:
-    """The traces between two `series_edges` are the rounds of one benchmark."""
+    """Decides which work of other threads is counted. Work that recurs in every round is, and the rest is not.
+
+    The traces between two neighbouring `series_edges` are the rounds of one benchmark.
+    """
     rows = table.rows
     found = ThreadRows(np.zeros(len(rows.site), bool), np.zeros(len(rows.site), bool))
     if not any(each.metadata.other_threads for each in traces):
@@ -46,10 +49,11 @@ def find_other_threads(table: Table, traces: Sequence[Trace], series_edges: list
 
 
 def _is_steady(rows: Rows, is_other: Mask, thread: Ints, name: Ints, round_: Ints, rounds: int) -> Mask:
-    """A pool that the benchmark feeds launches as much in every round, and an unrelated thread seldom does.
+    """Selects the launches that recur equally often in every round.
 
-    The work may pass from one worker to another, or pick another kernel, so it is enough if either the thread or the
-    kernel has as many launches in each round.
+    A thread pool that works for the benchmark launches like that, and an unrelated thread seldom does. The work may
+    move to another worker, or pick another kernel, so it is enough if either the thread or the kernel has the same
+    count in each round.
     """
     is_launch, is_gap = is_other & (rows.origin <= Origin.GAP), is_other & (rows.origin == Origin.GAP)
 
@@ -60,7 +64,7 @@ def _is_steady(rows: Rows, is_other: Mask, thread: Ints, name: Ints, round_: Int
 
     gaps = np.bincount(round_[is_gap], minlength=rounds)
     is_steady = has_as_many(thread, np.zeros(rounds, np.int64)) | has_as_many(name, gaps)
-    # A gap has no kernel's name. It may be a loss of the steady work if its round has less of that than another.
+    # A gap has no kernel name to count by. It may be lost steady work if its round has less of that than another.
     steady_launches = np.bincount(round_[is_launch & is_steady], minlength=rounds)
     with_gaps: Mask = is_steady | (is_gap & (steady_launches < steady_launches.max())[round_])
     return with_gaps
@@ -72,5 +76,5 @@ def _edges(round_: Ints, rounds: int) -> list[int]:
 
 
 def _last_rows(rows: Rows) -> Ints:
-    """For each row, the last one of its launch, so that a call goes where its device events go."""
+    """Returns, for each row, the last row of its launch, so that a call is treated like its device events."""
     return np.searchsorted(rows.launch, rows.launch, side="right") - 1

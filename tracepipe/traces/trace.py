@@ -7,8 +7,9 @@ from msgspec import Struct, structs
 from tracepipe.model import Environment, Finding, LeadIn
 
 LEAD_IN_KEY = "tracepipe_lead_in"
+"""The top-level key under which the recorder describes the lead-in in a trace."""
 OTHER_THREADS_KEY = "tracepipe_other_threads"
-"""The top-level keys that the recorder adds to a trace."""
+"""The top-level key under which the recorder lists the threads that were already running."""
 
 
 class Marker(NamedTuple):
@@ -34,24 +35,23 @@ class Damage(Struct, frozen=True):
 
 
 class Metadata(Struct, frozen=True):
-    """`other_threads` are the ids of the threads that ran before the recorder began the round.
-
-    `clock_origin_ns` is the Unix time from which the trace's times count.
-    """
+    """What a trace says about the process and the machine that it was recorded on."""
 
     rank: int | None = None
     world_size: int | None = None
     environment: Environment = Environment()
     lead_in: LeadIn | None = None
     other_threads: tuple[int, ...] = ()
+    """The ids of the threads that were already running when the recorder began the round."""
     clock_origin_ns: int = 0
+    """The Unix time from which the trace's times count."""
 
 
 NO_METADATA = Metadata()
 
 
 class Notes(Struct, frozen=True):
-    """What only a reader can say of its format: findings, and what to do about a lost record or an empty round."""
+    """The findings that are particular to a trace's format, and its advice for a lost record or an empty round."""
 
     findings: tuple[Finding, ...] = ()
     advice: str = ""
@@ -61,11 +61,10 @@ _NO_NOTES = Notes()
 
 
 class Trace:
-    """One profiler session. `is_trace` is false for a file in which no trace could be found.
+    """One profiler session, as a reader found it.
 
-    `other_content` says what such a file is, if it is sound and simply something else.
-
-    Unless it `may_hold_loops`, it is not cut at flushes.
+    `is_trace` is false for a file in which no trace could be found. If such a file is undamaged and simply something
+    else, `other_content` says what it is. `may_hold_loops` says whether the trace may be cut into rounds at L2 flushes.
     """
 
     def __init__(self) -> None:
@@ -83,16 +82,17 @@ class Trace:
         raise NotImplementedError
 
     def reject(self, other_content: str) -> None:
-        """The damage counts only if the file stands where a round should."""
+        """Notes that the file is not a trace. The damage is reported only if a round was expected in its place."""
         self.is_trace, self.other_content = False, other_content
         self.add_damage(0, f"it is {other_content}", serious=True)
 
     @property
     def spoiled(self) -> bool:
+        """Whether damage may have hidden device events or calls."""
         return bool(self.damage) and any(damage.serious for damage in self.damage)
 
     def add_damage(self, offset: int, problem: str, serious: bool) -> None:
-        """Keeps the first place of each problem."""
+        """Notes a problem. Only the first offset of each problem is kept."""
         if all(damage.problem != problem for damage in self.damage):
             self.damage.append(Damage(offset, problem, serious))
 
@@ -110,5 +110,5 @@ class Trace:
 
 
 def merged_environment(first: Environment, second: Environment) -> Environment:
-    """The first, with its blanks filled from the second."""
+    """Returns the first environment, with its unknown fields taken from the second."""
     return Environment(*(a or b for a, b in zip(structs.astuple(first), structs.astuple(second), strict=True)))

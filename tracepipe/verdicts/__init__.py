@@ -1,1 +1,4 @@
-"""Differences and times -> a benchmark's rounds, status and findings. Nothing is decided here, only worded."""
+"""Turns differences and times into a benchmark's rounds, status and findings.
+
+`matching` has already decided what is a fault. This package puts that into words.
+"""

@@ -7,30 +7,35 @@ from tracepipe.verdicts.profile import Profile
 from tracepipe.verdicts.rounds import FaultyRound
 
 _HEAD_BUG_VERSIONS = range(24, 130100)
-"""The versions of CUPTI in which NVIDIA lists the bug: from CUDA 12.6 Update 2 up to 13.1."""
+"""The versions of CUPTI that NVIDIA says drop a session's first records: CUDA 12.6 Update 2 to 13.0."""
 
 LOST_HEAD = (
     "CUPTI drops the first records of a session from CUDA 12.6 Update 2 to 13.0, and more of them the longer a process "
     "lives: call tracepipe.protect() before profiling, or upgrade to CUDA 13.1."
 )
-UNEXPECTED = "It is likely one-time work, such as autotuning or a lazy allocation: warm up for longer, or --ignore it."
+UNEXPECTED = (
+    "It is likely one-time work, such as autotuning or a lazy allocation: warm up for longer, or leave it out with "
+    "--ignore."
+)
 UNLISTED = "It is counted in the time, and is likely an L2 flush or another library's work: --ignore leaves it out."
 OTHER_THREAD = (
     "To settle it, stop unrelated threads while recording, as their work also slows the benchmark's, and start the "
     "benchmark's own threads inside its call."
 )
-SPILLOVER = "Synchronise before the profiler starts."
+SPILLOVER = "To avoid this, synchronise before the profiler starts."
 
 
 def for_no_launch(found: Differences) -> str:
+    """Returns the advice for a missing launch that left neither a launch call nor a device record."""
     if found.case.log and found.case.log.is_foreign:
         return "None of the log's kernels ran: the code likely fell back to eager, or this is another run's log."
-    return "It was likely not launched, or collection was off: check for a changed code path or a paused profiler."
+    return "It was likely not launched, or the profiler was paused: check whether the code took another path."
 
 
 def for_unrecorded(faulty: list[FaultyRound], recording: Recording, profile: Profile) -> str:
+    """Returns the advice for a missing device record. Its place in the round suggests the cause."""
     if any(each.missing and each.missing.gap and each.missing.gap.error for own in faulty for each in own.occurrences):
-        return "The work never ran, so the fault is the program's: check the status of its launches."
+        return "The launch failed, so the work never ran: check the status that the program's launch calls return."
     if profile.advice:
         return profile.advice
     lead = min(faulty, key=lambda each: each.observation.is_empty)
@@ -42,7 +47,7 @@ def for_unrecorded(faulty: list[FaultyRound], recording: Recording, profile: Pro
     if lead.observation.replays and any(each.missing and not each.missing.gap for each in lead.occurrences):
         return "The profiler likely lost nodes of a graph's replay: record again, or time the work without the graph."
     if positions[-1] == len(positions) - 1:
-        return "Its timestamp likely fell before the profiler's window: leave a pause after the profiler starts."
+        return "Its timestamp likely fell before the start of the recording: leave a pause after the profiler starts."
     if positions[0] + len(positions) == lead.launches:
         return _for_lost_tail(faulty, lead, recording)
     return "Likely the launch failed, or the profiler could not time it: check the launch's status, and record again."
@@ -51,8 +56,8 @@ def for_unrecorded(faulty: list[FaultyRound], recording: Recording, profile: Pro
 def _for_lost_tail(faulty: list[FaultyRound], lead: FaultyRound, recording: Recording) -> str:
     if any(sync.wait_ns < 0 for each in faulty for sync in recording.syncs[each.round]):
         return (
-            "Kernels end after the synchronise returned, so the device's clock is off, and the last ones fell outside "
-            "the profiler's window: leave a pause before the profiler stops."
+            "Kernels seem to end after the synchronise returned, so the device's clock is off, and the last ones fell "
+            "outside the recording: leave a pause before the profiler stops."
         )
     if recording.synchronised[lead.round]:
         return "The round was synchronised, so the launch likely failed: check its status."
@@ -67,7 +72,7 @@ def _may_lose_heads(recording: Recording, environment: Environment) -> bool:
 
 
 def for_doubt(faulty: list[FaultyRound], found: Differences) -> str:
-    """What would settle whether shorter rounds lost launches or did other work."""
+    """Returns advice on how to find out whether the shorter rounds lost launches or did different work."""
     lead, recording = faulty[0], found.case.recording
     if lead.observation.replays and any(each.missing and each.missing.launch.is_node for each in lead.occurrences):
         awaited = "" if recording.syncs[lead.round] else "synchronise after each replay, or "
@@ -82,13 +87,14 @@ def for_doubt(faulty: list[FaultyRound], found: Differences) -> str:
 
 
 def for_empty(found: Differences, profile: Profile) -> str:
+    """Returns the advice for rounds that have no device event at all."""
     if profile.advice:
         return profile.advice
     if any(each.gaps for each in found.case.recording.observations):
-        return "Work was launched, so device tracing likely failed, or another profiler held it: record again."
+        return "Work was launched, so device tracing likely failed, or another profiler was running: record again."
     if profile.manifest and profile.manifest.environment.gpu and not profile.manifest.selection:
         return (
-            "The recorder asked for device tracing, so either nothing was launched, or another profiler held the "
-            "device's tracer: close it, and record again."
+            "Device tracing was switched on, so either nothing was launched, or another profiler was using the "
+            "device: close it, and record again."
         )
     return "Likely nothing was launched, or the profiler ran without the device's ProfilerActivity: check both."

@@ -23,19 +23,27 @@ from tracepipe.witnesses.testimony import Case
 
 
 class Verdict(Struct):
-    """A benchmark's entry in the report. A bundle needs `heads`, by round, and the rounds `relied_on`."""
+    """A benchmark's entry in the report and its findings, with what later steps need to know about it."""
 
     benchmark: Benchmark
     findings: list[Finding]
     stem: str
+    """The part of the benchmark's name that comes from its file names."""
     label: str
+    """The part of its name that comes from its marked ranges, or ""."""
     heads: dict[int, Head]
+    """By round number, whether the session that the round opens lost its first records. A bundle stores this."""
     relied_on: set[int]
+    """The numbers of the rounds that served as evidence, which a bundle must include."""
     listing: Listing | None
+    """Every device event of the benchmark. It is kept only for `tracepipe.events`."""
 
 
 def judge_all(subjects: Sequence[Subject], heads: Mapping[Session, Head], options: Options) -> list[Verdict]:
-    """The subjects share one list of names. Their events are timed together, as most are too few to time alone."""
+    """Returns a verdict for each subject. All subjects must share one list of names.
+
+    Their events are timed together, because most benchmarks have too few for a numpy call of their own to pay off.
+    """
     if not subjects:
         return []
     ignored = ignoring(options.ignore)
@@ -71,7 +79,7 @@ def judge_all(subjects: Sequence[Subject], heads: Mapping[Session, Head], option
 
 
 def _totals(owner: Ints, name: Ints, duration: Ints) -> Iterator[tuple[int, int, int]]:
-    """The time of each name in each benchmark, the longest first."""
+    """Yields the benchmark, the name and the total time of each name in each benchmark, the longest first."""
     totals = Counter[tuple[int, int]]()
     for index, each, time in zip(owner.tolist(), name.tolist(), duration.tolist(), strict=True):
         totals[index, each] += time
@@ -92,7 +100,8 @@ def _verdict(subject: Subject, found: Differences, rounds: list[Round], metric: 
 def _case(subject: Subject, heads: Mapping[Session, Head]) -> Case:
     recording, manifest = subject.recording, subject.profile.manifest
     own = {each.rounds.start: heads[each] for each in recording.sessions if each in heads}
-    if manifest and manifest.selection:  # a bundle's traces come from no process, so its manifest speaks for them
+    # A bundle lacks the other sessions of the recording process, so its manifest stores what those showed.
+    if manifest and manifest.selection:
         carried = manifest.selection.heads
         own = {index: carried[number] for index, number in enumerate(recording.numbers) if number in carried}
     return Case(recording, subject.log, own)
@@ -105,7 +114,7 @@ def _joined(parts: list[Events]) -> Events:
 
 
 def _launched_in_round(differences: list[Differences]) -> Mask:
-    """All events but spill-over."""
+    """Selects all events except proven spill-over, which was launched before the recording began."""
     own = np.ones(sum(each.case.recording.bounds[-1] for each in differences), bool)
     first = 0
     for found in differences:
@@ -118,6 +127,7 @@ def _launched_in_round(differences: list[Differences]) -> Mask:
 
 
 def _listed_groups(subjects: Sequence[Subject], names: list[str]) -> list[int]:
+    """Returns the kernels that each benchmark's log lists, each as `benchmark * len(names) + name`."""
     places = {name: index for index, name in enumerate(names)}
     return [
         owner * len(names) + places[name]

@@ -26,9 +26,10 @@ def describe(
     metric: Metric,
     ignored: Ignored,
 ) -> tuple[Benchmark, list[Finding]]:
-    """The name and the kernels are filled in later."""
+    """Returns a benchmark's entry in the report and its findings. Its name and kernels are filled in later."""
     recording, manifest = found.case.recording, profile.manifest
-    at_flushes = profile.at_flushes and bool(recording.set_apart)  # another label of the file may be the loop
+    # The file may have been cut at flushes because of another benchmark in it, which has a different label.
+    at_flushes = profile.at_flushes and bool(recording.set_apart)
     is_cut = profile.marks is not None or at_flushes
     benchmark = Benchmark(
         name="",
@@ -60,7 +61,8 @@ def describe(
     if manifest:
         benchmark.params, benchmark.precision = manifest.params, manifest.precision
         benchmark.elapsed_ns = manifest.elapsed_ns
-        if benchmark.time_ns and not is_cut:  # the amounts are those of a whole recorded call
+        # The manifest's flops and bytes are for a whole recorded call, so they do not apply to a part of one.
+        if benchmark.time_ns and not is_cut:
             benchmark.tflops = manifest.flops and manifest.flops / benchmark.time_ns / 1e3
             benchmark.gb_per_s = manifest.io_bytes and manifest.io_bytes / benchmark.time_ns
     return benchmark, findings
@@ -69,7 +71,8 @@ def describe(
 def _note_what_was_checked(found: Differences, benchmark: Benchmark) -> None:
     for round_ in benchmark.rounds if found.case.log is None else ():
         round_.listed_ns = None
-    # A lone whole round among faulty ones has been held against those.
+    # A round that is the only one of its kind had nothing to be compared with. That does not apply if launches are
+    # missing, because the complete round was then compared with the faulty ones.
     alone = set() if found.missing else {kind.rounds[0] for kind in benchmark.kinds if len(kind.rounds) == 1}
     for observation in found.case.recording.observations:
         if (round_ := benchmark.rounds[observation.rounds[0]]).number in alone:
@@ -79,7 +82,10 @@ def _note_what_was_checked(found: Differences, benchmark: Benchmark) -> None:
 def _findings_of_rounds(
     profile: Profile, found: Differences, faulty: list[FaultyRound], benchmark: Benchmark, ignored: Ignored
 ) -> list[Finding]:
-    """One fault is one finding: a round that lost all of its launches is either `missing` or `empty`."""
+    """Returns the findings about the rounds' launches and timestamps.
+
+    A round that lost all of its launches is reported once, as either `missing` or `empty`.
+    """
     observations, rounds = found.case.recording.observations, benchmark.rounds
     has_work = not all(each.is_empty for each in observations)
     lossy = [each for each in faulty if not each.observation.is_empty or (has_work and each.observation.has_calls)]
@@ -102,7 +108,10 @@ def _doubts(
     findings: list[Finding],
     ignored: Ignored,
 ) -> tuple[list[Finding], Doubt | None]:
-    """The findings about complete rounds that may be short all the same, and the range of the time over all doubts."""
+    """Returns the findings about rounds that look complete but whose time may still be wrong.
+
+    The second value is the lowest and highest time that the benchmark could have, given everything that is in doubt.
+    """
     rounds, time_ns = benchmark.rounds, benchmark.time_ns
     doubts, readings = [], [time_ns]
     if any(each.in_doubt for each in findings):
@@ -127,9 +136,9 @@ def _doubts(
 
 
 def _witnesses(found: Differences, benchmark: Benchmark, findings: list[Finding]) -> list[Witness]:
-    """Those that the recording gave something to say."""
+    """Returns the sources of evidence that were available for checking this benchmark."""
     case, observations = found.case, found.case.recording.observations
-    spoke = {witness for each in findings if each.kind != "set_aside" for witness in each.witnesses}
+    cited = {witness for each in findings if each.kind != "set_aside" for witness in each.witnesses}
     has_peers = any(len(kind.rounds) > 1 for kind in benchmark.kinds) or any(each.compared_rounds for each in findings)
     present: dict[Witness, object] = {
         "log": case.log and case.log.lists,
@@ -138,7 +147,7 @@ def _witnesses(found: Differences, benchmark: Benchmark, findings: list[Finding]
         "graph_ids": any(each.replays and any(launch.graph for launch in each.tally) for each in observations),
         "rounds": has_peers or any(len(each.rounds) > 1 and not each.is_empty for each in observations),
     }
-    return [each for each in _WITNESSES if each in spoke or present.get(each)]
+    return [each for each in _WITNESSES if each in cited or present.get(each)]
 
 
 def _status(findings: list[Finding], benchmark: Benchmark) -> Status:

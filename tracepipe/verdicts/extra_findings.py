@@ -1,4 +1,4 @@
-"""The findings about events that ran beside the benchmark's work: unlisted kernels, spill-over and other threads'."""
+"""Findings about work beside the benchmark's own: unlisted kernels, spill-over and other threads' launches."""
 
 from collections.abc import Iterator
 
@@ -16,16 +16,18 @@ _TO_SETTLE = "To settle it, synchronise before the profiler starts, or save the 
 
 
 def unlisted_findings(found: Differences, rounds: list[Round]) -> Iterator[Finding]:
+    """Yields a warning if kernels ran that the log does not list."""
     met = [(name, index) for each, names in found.unlisted.items() for name in names for index in each.rounds]
     if kernels := by_rounds_met(met):
         affected = [rounds[index] for index in sorted({index for _, index in met})]
         beyond = median([each.device_ns - (each.listed_ns or 0) for each in affected])
-        effect = f" What the log does not list adds {duration(beyond)} to such a round." if beyond else ""
-        facts = f"{listed_names(kernels)} also ran, beyond what the log lists.{effect}"
+        effect = f" It adds {duration(beyond)} to such a round." if beyond else ""
+        facts = f"{listed_names(kernels)} also ran, but the log does not list that work.{effect}"
         yield finding("extra", "warning", affected, facts, advice.UNLISTED, cause="unlisted", kernels=kernels)
 
 
 def early_findings(found: Differences, benchmark: Benchmark, ignored: Ignored) -> Iterator[Finding]:
+    """Yields the warnings about events that were launched before a trace's first recorded call."""
     rounds = benchmark.rounds
     for outcome in (Outcome.PROVEN, Outcome.IN_DOUBT):
         rulings = {each: ruling for each, ruling in found.early.items() if ruling.outcome is outcome}
@@ -43,16 +45,16 @@ def early_findings(found: Differences, benchmark: Benchmark, ignored: Ignored) -
         events, was = f"{counted(most, 'event')} ({listed_names(kernels, 2)})", "was" if most == 1 else "were"
         if outcome is Outcome.PROVEN:
             facts = (
-                f"{events} ran in the profiler's window but {was} launched before it, likely by the warm-up. The time "
-                f"leaves that out; torch's own table would say {duration(affected[0].recorded_ns)} for "
+                f"{events} ran during the recording but {was} launched before it, likely by the warm-up. The time "
+                f"leaves that out; torch's own table would say {duration(affected[0].recorded_ns)} instead of "
                 f"{duration(affected[0].device_ns)}."
             )
         else:
             facts = f"{events} {was} launched before the first recorded call."
             if (without := time_without_early_events(found, benchmark, ignored)) is not None:
                 facts += (
-                    f" If that was by an API that is not recorded, the time is {duration(benchmark.time_ns)}, as "
-                    f"shown. If it was the warm-up, the time is {duration(without)}."
+                    f" If the benchmark did that through an API that is not recorded, the time is "
+                    f"{duration(benchmark.time_ns)}, as shown. If it was the warm-up, the time is {duration(without)}."
                 )
         yield finding(
             "extra",
@@ -69,7 +71,7 @@ def early_findings(found: Differences, benchmark: Benchmark, ignored: Ignored) -
 
 
 def time_without_early_events(found: Differences, benchmark: Benchmark, ignored: Ignored) -> int | None:
-    """The benchmark's time if the early events that are in doubt are spill-over."""
+    """Returns the time that the benchmark would have if the early events in doubt were left out as spill-over."""
     recording, early = found.case.recording, {}
     for each, ruling in found.early.items():
         timed = [at for at, launch in enumerate(each.early) if not ignored(launch.name)]
@@ -79,13 +81,13 @@ def time_without_early_events(found: Differences, benchmark: Benchmark, ignored:
 
 
 def _time_with(changes: dict[int, int], benchmark: Benchmark) -> int | None:
-    """The benchmark's time if the rounds at these indexes took so much longer, or shorter."""
+    """Returns the time that the benchmark would have if `changes`, by round index, were added to its rounds."""
     times = {at: each.time(benchmark.metric) for at, each in enumerate(benchmark.rounds) if each.complete}
     return median([max(0, time + changes.get(at, 0)) for at, time in times.items()])
 
 
 def other_thread_finding(threads: dict[int, ThreadTimes], benchmark: Benchmark) -> tuple[Finding, list[int | None]]:
-    """Also the benchmark's time in the readings that are not shown."""
+    """Returns the warning about other threads, and the times that result if their work was treated wrongly."""
     facts, readings = ["a thread that was running before the round began launched work."], []
     for changes, treatment, otherwise in (
         ({at: -each.counted_ns for at, each in threads.items()}, "recurs in every round, and is counted", "unrelated"),

@@ -17,6 +17,7 @@ _PHASES: dict[Phase, str] = {
 
 
 def damage_findings(member: Member) -> Iterator[Finding]:
+    """Yields an error for the files whose damage may hide events, and a warning for the other damaged files."""
     for serious in (True, False) if any(read.trace.damage for read in member.files) else ():
         files = [read for read in member.files if read.trace.damage and read.trace.spoiled == serious]
         traces = {read.trace for read in files}
@@ -31,8 +32,8 @@ def damage_findings(member: Member) -> Iterator[Finding]:
             )
         others = more_files(len(files) - 3)
         effect = (
-            f"Events may be unread, so {numbered('round', numbers)} cannot count for the time. That is a fault of the "
-            "file, not a loss by the profiler: copy or record it again."
+            f"Some events may not have been read, so the time leaves out {numbered('round', numbers)}. That is a fault "
+            "of the file, not a loss by the profiler: copy or record it again."
             if serious
             else "Every device event was read, so the time is right. torch writes such JSON for names that hold quotes "
             "or control characters; rename those to keep other tools working."
@@ -42,6 +43,7 @@ def damage_findings(member: Member) -> Iterator[Finding]:
 
 
 def unfinished_findings(member: Member) -> Iterator[Finding]:
+    """Yields an error if a round left no trace, as when the recording hung or a numbered file is absent."""
     manifest = member.series.manifest
     facts, numbers = [], set()
     if manifest and (progress := manifest.progress):
@@ -63,7 +65,7 @@ def unfinished_findings(member: Member) -> Iterator[Finding]:
             )
             numbers.update(skipped)
     if facts:
-        message = " ".join([*facts, "The time rests on the other rounds; record again to have them all."])
+        message = " ".join([*facts, "The time is based on the other rounds; record again to have them all."])
         rounds = sorted(number for number in numbers.union(temporary) if number is not None)
         yield Finding(kind="unfinished", severity="error", rounds=rounds, message=message)
 
@@ -81,30 +83,33 @@ def earlier_run_findings(member: Member) -> Iterator[Finding]:
 def dead_link_findings(links: list[SkippedFile]) -> Iterator[Finding]:
     if links:
         message = (
-            f"No file is behind the {'link' if len(links) == 1 else 'links'} {listed([each.path for each in links])}. "
+            f"{listed([each.path for each in links])} {'is a broken link' if len(links) == 1 else 'are broken links'}. "
             "If that was a log of launches, the rounds could not be checked against it: upload the file itself."
         )
         yield Finding(kind="damaged", severity="warning", message=message)
 
 
 def outside_findings(member: Member) -> Iterator[Finding]:
+    """Yields a note about work that was launched outside every round, and about marked ranges without work."""
     facts = []
     if events := sum(read.content.outside_events for read in member.files):
         total = duration(sum(read.content.outside_ns for read in member.files))
-        facts.append(f"Launched outside the rounds, and so in no time: {counted(events, 'device event')}, {total}.")
+        facts.append(f"Launched outside the rounds, and so not counted: {counted(events, 'device event')}, {total}.")
     if idle := sum(read.content.pieces.idle for read in member.files if read.content.pieces):
         facts.append(
-            f"Left out, with neither a launch nor a device event: {counted(idle, 'marked range')}. "
-            "If there was work, the profiler's buffers likely ran full: record fewer rounds at a time."
+            f"The time leaves out {counted(idle, 'marked range')} with neither a launch nor a device event. "
+            "If work did run there, the profiler's buffers likely ran full: record fewer rounds at a time."
         )
     if facts:
         yield Finding(kind="outside_rounds", severity="info", message=" ".join(facts))
 
 
 def calls_set_aside(member: Member) -> Iterator[Finding]:
+    """Yields a note if launch calls could not be used as evidence, because the device events have no ids."""
     if numbers := [n for n, read in zip(member.numbers, member.origins, strict=True) if read.content.lacks_ids]:
         message = (
             f"The launch calls of {numbered('round', numbers)} were set aside: no device event there has a correlation "
-            "id, so they cannot show a loss. A tool that rewrote the traces has likely removed the ids."
+            "id, so the calls cannot be matched with their kernels. Likely a tool rewrote the traces and removed the "
+            "ids."
         )
         yield Finding(kind="set_aside", severity="info", rounds=numbers, witnesses=["launch_calls"], message=message)

@@ -22,7 +22,10 @@ def finding(
     peers: Iterable[int] = (),
     all_rounds: Sequence[Round] = (),
 ) -> Finding:
-    """The message names the rounds, gives the facts and ends in the advice. `peers` are indexes into `all_rounds`."""
+    """Builds a finding whose message names the rounds, gives the facts and ends with the advice.
+
+    `peers` are the rounds that the affected ones were compared with, as indexes into `all_rounds`.
+    """
     numbers = [each.number for each in affected]
     compared = {all_rounds[index].number for index in (*peers, *(at for each in evidence for at in each.rounds))}
     return Finding(
@@ -41,7 +44,10 @@ def finding(
 
 
 def by_rounds_met(met: Iterable[tuple[str, int]]) -> list[str]:
-    """Kernels by the number of rounds that they are met in; the earliest first, on a tie."""
+    """Given pairs of a kernel and a round, returns the kernels, with those in the most rounds first.
+
+    On a tie, the kernel that appears in the earliest round comes first.
+    """
     seen: dict[str, set[int]] = defaultdict(set)
     for name, index in met:
         seen[name].add(index)

@@ -1,4 +1,4 @@
-"""Sorts a benchmark's complete rounds into kinds of work, and says what tells each from the commonest."""
+"""Groups a benchmark's complete rounds into kinds of work, and labels each by how it differs from the commonest."""
 
 from collections import Counter
 from collections.abc import Hashable
@@ -14,15 +14,15 @@ _LONGEST_NAME = 40
 
 
 def kinds_of_work(recording: Recording, rounds: list[Round], ignored: Ignored) -> list[KindOfWork]:
-    """The commonest first. Their times are filled in later."""
+    """Returns the kinds of work, the commonest first. Their times are filled in later."""
     groups: dict[Hashable, tuple[Observation, list[int]]] = {}
     for each in recording.observations:
         if complete := [rounds[index].number for index in each.rounds if rounds[index].complete]:
-            signs = _signs(each, ignored) if len(recording.observations) > 1 else [None]
-            group = next((groups[sign] for sign in signs if sign in groups), (each, []))
+            keys = _grouping_keys(each, ignored) if len(recording.observations) > 1 else [None]
+            group = next((groups[key] for key in keys if key in groups), (each, []))
             group[1].extend(complete)
-            for sign in signs:
-                groups.setdefault(sign, group)
+            for key in keys:
+                groups.setdefault(key, group)
     kinds = sorted(dict(groups.values()).items(), key=lambda kind: (-len(kind[1]), min(kind[1])))
     return [
         KindOfWork(
@@ -37,7 +37,10 @@ def kinds_of_work(recording: Recording, rounds: list[Round], ignored: Ignored) -
 
 
 def repeats_in_each_round(recording: Recording, rounds: list[Round]) -> int | None:
-    """How often each complete round repeats one list of launches, if that is the same for all and more than once."""
+    """Returns how many times each complete round repeats one list of launches.
+
+    Returns None if the rounds differ in that, or do not repeat.
+    """
     working = [each for each in recording.observations if not each.is_empty]
     complete = [each for each in working if any(rounds[index].complete for index in each.rounds)]
     counts = set()
@@ -48,10 +51,11 @@ def repeats_in_each_round(recording: Recording, rounds: list[Round]) -> int | No
     return min(counts, default=None)
 
 
-def _signs(observation: Observation, ignored: Ignored) -> list[Hashable]:
-    """Rounds are of one kind if the host asked for the same, or if they launched the same.
+def _grouping_keys(observation: Observation, ignored: Ignored) -> list[Hashable]:
+    """Returns two keys: what the host asked for, and what was launched. Rounds that share either are one kind.
 
-    What no operator launched, such as a graph's nodes, shows what was asked only by its own names.
+    The operators show what the host asked for. Launches without an operator, such as a graph's nodes, are added by
+    name.
     """
     launched, beyond_operators = Counter[Hashable](), Counter[Hashable]()
     for launch, count in observation.tally.items():
@@ -65,7 +69,7 @@ def _signs(observation: Observation, ignored: Ignored) -> list[Hashable]:
 
 
 def _difference(kind: Observation, commonest: Observation) -> str:
-    """Such as `with aten::item`, after an operator or else a kernel that only one of the two has."""
+    """Returns a label such as `with aten::item`, naming an operator or kernel that only one of the two has."""
     for word, ours, theirs in (("with", kind, commonest), ("without", commonest, kind)):
         if only := excess(dict.fromkeys(ours.counts, 1), theirs.counts):
             operators = {launch.operator for launch in theirs.tally}

@@ -24,7 +24,7 @@ _NEGLIGIBLE = 0.001
 def launch_findings(
     found: Differences, faulty: list[FaultyRound], benchmark: Benchmark, profile: Profile
 ) -> Iterator[Finding]:
-    """One for each kind of fault that is proven, and one for each that is in doubt."""
+    """Yields one finding for each kind of fault that is proven, and one for each kind that is in doubt."""
     groups: dict[tuple[bool, Fault], list[FaultyRound]] = defaultdict(list)
     for each in faulty:
         for key, occurrences in _by_finding(each.occurrences).items():
@@ -34,7 +34,11 @@ def launch_findings(
 
 
 def _by_finding(occurrences: list[Occurrence]) -> dict[tuple[bool, Fault], list[Occurrence]]:
-    """One fault is one finding, so a round's doubtful losses go with its proven loss, or else stay together."""
+    """Groups a round's differences by the finding that reports them: whether it is in doubt, and its fault.
+
+    So that one fault is not reported twice, the losses in doubt join the round's proven loss if it has one. Otherwise
+    they all go into one finding.
+    """
     losses = [each.difference for each in occurrences if each.missing]
     lead = min(losses, key=lambda each: each.in_doubt, default=None)
     groups = defaultdict(list)
@@ -45,7 +49,7 @@ def _by_finding(occurrences: list[Occurrence]) -> dict[tuple[bool, Fault], list[
 
 
 def time_as_recorded(faulty: list[FaultyRound], benchmark: Benchmark) -> int | None:
-    """The benchmark's time if the rounds in doubt lost nothing."""
+    """Returns the time that the benchmark would have if the rounds in doubt lost nothing."""
     doubted = [
         benchmark.rounds[each.round] for each in faulty if all(own.difference.in_doubt for own in each.occurrences)
     ]
@@ -115,11 +119,11 @@ def _subject(lead: Difference, call: Role | None, kernels: list[str]) -> str:
         return listed([f"{first} ({place})", *others])
     if lead.operator:
         return f"the {_NOUNS.get(call, 'kernel')} launched by {lead.operator} ({place})"
-    return f"{place}, for which no witness has a name"
+    return f"{place}, whose kernel name is unknown"
 
 
 def _facts(evidence: list[Testimony], stance: Stance) -> list[str]:
-    """One fact from each witness."""
+    """Returns the first fact of each witness that takes this stance."""
     return list({each.witness: each.fact for each in reversed(evidence) if each.stance is stance}.values())[::-1]
 
 
@@ -138,18 +142,19 @@ def _doubt(evidence: list[Testimony], has_peers: bool) -> str:
     if not has_peers:
         return "The log lists it there, but it may have run just before or after the round."
     if not evidence:
-        return "Other rounds or replays have it, but no witness shows whether it was lost or never asked for."
+        return "Other rounds or replays have it, but nothing shows whether it was lost or never launched."
     proofs, denials = (_facts(evidence, stance) for stance in (Stance.PROVES, Stance.RULES_OUT))
-    return f"The witnesses disagree: {'; '.join(proofs)}, but {'; '.join(denials)}."
+    return f"The evidence conflicts: {'; '.join(proofs)}, but {'; '.join(denials)}."
 
 
 def _readings(group: list[FaultyRound], benchmark: Benchmark) -> str:
+    """Returns the sentences that give the benchmark's time if the launch was lost, and if it was not."""
     fuller, estimated = benchmark.time_ns, benchmark.estimate_ns
     shorter = median([benchmark.rounds[each.round].time(benchmark.metric) for each in group])
     if fuller is None:
-        if_lost = "no round is whole" + (f", and the estimate is {duration(estimated)}" if estimated else "")
+        if_lost = "no round is complete" + (f", and the estimate is {duration(estimated)}" if estimated else "")
     else:
-        if_lost = f"the time is that of the fuller rounds, {duration(fuller)}, as shown"
+        if_lost = f"the time is that of the complete rounds, {duration(fuller)}, as shown"
     return (
         f"If it was lost, {if_lost}. If not, the shorter work takes {duration(shorter)}, and the median of all "
         f"rounds is {duration(time_as_recorded(group, benchmark))}."
@@ -157,6 +162,7 @@ def _readings(group: list[FaultyRound], benchmark: Benchmark) -> str:
 
 
 def _effect(lead: Difference, affected: list[Round], is_alone: bool, metric: Metric) -> str:
+    """Returns the sentence on how far off the recorded time is. `is_alone` means one difference in each round."""
     known = [each for each in affected if each.corrected_ns]
     if not known:
         if lead.fault == "unexpected":

@@ -11,9 +11,12 @@ from tracepipe.witnesses.testimony import Case
 
 
 def unmatched_findings(logs: Sequence[OfferedLog], paired: set[int], titles: TitleIndex) -> Iterator[Finding]:
-    """`paired` holds the identities of the sections that fit a benchmark."""
+    """Yields an error for the logs that fit no benchmark, and a note for unused sections of the other logs.
+
+    `paired` holds the identities of the sections that fit a benchmark.
+    """
     fitting = [offered for offered in logs if any(section.identity in paired for section in offered.log.sections)]
-    # Where some rounds or ranks left no trace, their logs are spare, like the sections of tests that left none.
+    # If one of a set of numbered logs fits, the others are no error: their rounds or ranks just left no trace.
     sets_in_use = {offered.numbered_set for offered in fitting if offered.numbered_set}
     unmatched = [
         offered
@@ -47,13 +50,14 @@ def unmatched_findings(logs: Sequence[OfferedLog], paired: set[int], titles: Tit
 
 
 def log_set_aside(case: Case) -> Iterator[Finding]:
+    """Yields a note for the rounds that could not be checked against the benchmark's log."""
     if case.log is None or len(case.log.lists) == len(case.recording.numbers):
         return
     unlisted = [each for each in case.recording.observations if not case.log.list_for(each) and not each.is_empty]
     if numbers := sorted(case.recording.numbers[index] for each in unlisted for index in each.rounds):
         message = (
-            f"The log ({listed(case.log.paths, 2)}) was set aside for {numbered('round', numbers)}, as it has no list "
-            "that fits there. The other witnesses still apply."
+            f"The log ({listed(case.log.paths, 2)}) was set aside for {numbered('round', numbers)}, as no part of it "
+            "fits what ran there. The other checks still apply."
         )
         yield Finding(kind="set_aside", severity="info", rounds=numbers, witnesses=["log"], message=message)
 
@@ -62,5 +66,5 @@ def unreadable_findings(files: Sequence[SkippedFile]) -> Iterator[Finding]:
     if files:
         places = " ".join(f"{file.path}: {file.reason}." for file in files[:3])
         others = more_files(len(files) - 3)
-        message = f"{places}{others} What it says of the rounds could not be checked: mend it, or take it out."
+        message = f"{places}{others} The rounds could not be checked against it: repair it, or remove it."
         yield Finding(kind="damaged", severity="error", message=message)

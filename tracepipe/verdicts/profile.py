@@ -1,4 +1,4 @@
-"""What a benchmark's files say of it, whatever its rounds turn out to hold."""
+"""The facts about a benchmark that come from its files, and do not depend on how its rounds are judged."""
 
 from msgspec import Struct, structs
 
@@ -13,30 +13,39 @@ from tracepipe.verdicts import file_findings
 
 
 class ThreadTimes(Struct, frozen=True):
-    """What threads that ran beside the benchmark launched in one round."""
+    """The device time that other threads launched in one round: the part that is counted, and the rest."""
 
     counted_ns: int
     left_out_ns: int
 
 
 class Profile(Struct, frozen=True):
+    """The facts about one benchmark on one rank that are known before it is judged."""
+
     stem: str
+    """The part of the benchmark's name that comes from its file names."""
     rank: int | None
     label: str
+    """The part of its name that comes from its marked ranges, or ""."""
     marks: str | None
+    """The kind of marked range at which its files were cut into rounds, such as `ProfilerStep#N`, or None."""
     at_flushes: bool
+    """Whether one of its files was cut into rounds at L2 flushes."""
     world_size: int | None
     is_whole_trace: bool
+    """Whether its only round is a whole file that has no round number."""
     environment: Environment
     manifest: Manifest | None
     findings: list[Finding]
+    """The findings about the files themselves, such as damage."""
     advice: str
-    """What the reader advises about a lost record, if its format needs advice of its own."""
+    """The advice for a lost record, if the trace's format has advice of its own."""
     other_threads: dict[int, ThreadTimes]
-    """By the round's index."""
+    """What other threads launched, by the round's index."""
 
     @property
     def bundled_ignore(self) -> tuple[str, ...]:
+        """The `--ignore` patterns that were stored with this benchmark, if it comes from a bundle."""
         return self.manifest.selection.ignore if self.manifest and self.manifest.selection else ()
 
 
@@ -68,7 +77,8 @@ def profile_of(member: Member) -> Profile:
         and not (member.has_file_numbers and only.file.number is not None)
     )
     cuts = [each.content.pieces for each in member.files if each.content.pieces]
-    marks, at_flushes = next((each.family for each in cuts if each.family), None), any(each.at_flushes for each in cuts)
+    marks = next((each.mark_kind for each in cuts if each.mark_kind), None)
+    at_flushes = any(each.at_flushes for each in cuts)
     world_size = (manifest and manifest.world_size) or metadata.world_size
     return Profile(
         stem=member.stem,

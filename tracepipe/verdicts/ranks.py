@@ -1,4 +1,4 @@
-"""Holds the ranks of one benchmark against each other. They are never averaged."""
+"""Compares the ranks of one benchmark with each other. Their times are never averaged."""
 
 import re
 from collections import Counter, defaultdict
@@ -14,7 +14,10 @@ _MOST_RANKS = 1 << 20
 
 
 def rank_findings(ranks: list[Benchmark], is_selection: bool) -> Iterator[Finding]:
-    """For the entries that share a name and have a rank. A bundle's selection lacks ranks and rounds on purpose."""
+    """Yields the findings about one benchmark's ranks: skew, unequal numbers of rounds, and absent ranks.
+
+    `is_selection` is true for a bundle, which leaves out ranks and rounds on purpose. Only skew is reported then.
+    """
     name = ranks[0].name
     timed = sorted((each for each in ranks if each.time_ns), key=lambda each: each.time_ns or 0)
     if timed and (timed[-1].time_ns or 0) > SKEW_RATIO * (timed[0].time_ns or 0):
@@ -28,8 +31,9 @@ def rank_findings(ranks: list[Benchmark], is_selection: bool) -> Iterator[Findin
     if len(by_size) > 1:
         facts = [f"{counted(size, 'round')} on {numbered('rank', by_size[size])}" for size in sorted(by_size)]
         message = (
-            f"The ranks have different numbers of rounds: {listed(facts)}. Each time rests on its own rounds. Likely a "
-            "rank stopped early, or each chose its own count, which can hang a collective: fix the number of rounds."
+            f"The ranks have different numbers of rounds: {listed(facts)}. Each rank is timed on its own rounds. "
+            "Likely a rank stopped early, or each chose its own count, which can hang a collective: give all ranks the "
+            "same number of rounds."
         )
         shortest = min(ranks, key=lambda each: len(each.rounds))
         yield Finding(
@@ -57,8 +61,8 @@ def _skew(slow: Benchmark, fast: Benchmark) -> Finding:
     )
     message = (
         f"Rank {slow.rank} takes {duration(slow.time_ns)}, {slow.time_ns / fast.time_ns:.1f} times the "
-        f"{duration(fast.time_ns)} of rank {fast.rank}. {kernel_label(kernel)} holds {duration(difference)} of the "
-        f"{duration(slow.time_ns - fast.time_ns)} between them. {cause}"
+        f"{duration(fast.time_ns)} of rank {fast.rank}. {kernel_label(kernel)} accounts for {duration(difference)} of "
+        f"the {duration(slow.time_ns - fast.time_ns)} difference. {cause}"
     )
     return Finding(
         kind="skew",

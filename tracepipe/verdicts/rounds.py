@@ -25,7 +25,7 @@ class Occurrence(NamedTuple):
 
 
 class FaultyRound(NamedTuple):
-    """`launches` counts those that the round should have."""
+    """A round that has differences. `round` is its index, and `launches` is how many it should have."""
 
     round: int
     observation: Observation
@@ -34,7 +34,7 @@ class FaultyRound(NamedTuple):
 
 
 def apply_differences(found: Differences, rounds: list[Round], ignored: Ignored) -> list[FaultyRound]:
-    """Returns the rounds that have a difference, in order."""
+    """Writes the differences into `rounds`, and returns the rounds that have any, in order."""
     observations = found.case.recording.observations
     unusable = {event.round for event, _ in found.mistimed}
     if sum(len(each.rounds) for each in observations) < len(rounds):
@@ -58,7 +58,10 @@ def apply_differences(found: Differences, rounds: list[Round], ignored: Ignored)
 
 
 def unchecked_events(found: Differences, observation: Observation) -> int:
-    """How many events of a round that is alone of its kind no call, log or equal replay vouches for."""
+    """Counts the events that nothing confirms, in a round that is the only one of its kind.
+
+    An event is confirmed by its own launch call, by the log, or by an equal replay of its graph.
+    """
     replays = split_into_parts(observation)[1].values() if observation.replays else []
     uses = Counter(replay.content for replay in replays)
     unvouched = Counter(node for replay in replays if uses[replay.content] == 1 for node in replay.launches)
@@ -81,7 +84,7 @@ def _missing_occurrences(found: Differences, observation: Observation, missing: 
 
 
 def _fault(missing: Missing, observation: Observation) -> Fault:
-    """`no_launch` needs calls that could have spoken for the launch, and did not."""
+    """Returns `no_launch` if the trace would have recorded a call for the launch but has none, else `unrecorded`."""
     launch = missing.launch
     if missing.gap or not observation.has_calls or not launch.name or launch.origin is Origin.UNCALLED:
         return "unrecorded"
@@ -104,6 +107,7 @@ def _with_extra(
 
 
 def _correct(round_: Round, differences: list[Difference], ignored: Ignored) -> None:
+    """Marks the round as incomplete, and adjusts its corrected time for each difference."""
     round_.complete = False
     round_.extra = sum(each.fault == "unexpected" for each in differences)
     round_.missing = len(differences) - round_.extra

@@ -1,4 +1,4 @@
-"""The findings about a round's time as a whole: there is none, it is impossible, or a part of it may not show."""
+"""Findings about a round's time as a whole: it has none, it is impossible, or some of it may be unrecorded."""
 
 from collections.abc import Iterator
 
@@ -25,17 +25,18 @@ def timestamp_findings(found: Differences, rounds: list[Round]) -> Iterator[Find
     evidence = [each for _, ruling in found.mistimed for each in ruling.evidence]
     signs = ", or ".join(sorted({each.fact for each in evidence}))
     is_untimed = all(event.is_untimed for event, _ in found.mistimed)
-    cause = "The profiler likely could not time it" if is_untimed else "Its end was likely stamped late, after a stall"
+    cause = "The profiler likely could not time it" if is_untimed else "Its end was likely recorded late, after a stall"
     facts = f"{listed_names(kernels)} {'has' if len(kernels) == 1 else 'have'} {signs}."
-    remedy = f"{cause}. Such a round does not count for the time: record it again."
+    remedy = f"{cause}. Such a round is left out of the time: record it again."
     yield finding("timestamps", "error", affected, facts, remedy, kernels=kernels, evidence=evidence)
 
 
 def exposed_finding(exposed: list[Round], time_ns: int | None) -> Finding:
+    """Returns the warning for rounds that may have lost their first records without any sign of it."""
     facts = (
-        "the session opens with a graph or an unanswered fill, so a lost first record would leave no sign, and no "
-        f"later session of the process is known to be whole. If nothing was lost, the time is {duration(time_ns)}, as "
-        "shown; if something was, it is longer by an unknown amount."
+        "the profiler may have dropped the first records unnoticed, because the session opens with a graph or with a "
+        "memset call that has no device record. No later session of the process rules that out. If nothing was lost, "
+        f"the time is {duration(time_ns)}, as shown; if something was, it is longer by an unknown amount."
     )
     remedy = f"To settle it, record again with a lead-in. {advice.LOST_HEAD}"
     return finding("missing", "warning", exposed, facts, remedy, cause="unrecorded", in_doubt=True)
@@ -43,11 +44,11 @@ def exposed_finding(exposed: list[Round], time_ns: int | None) -> Finding:
 
 def unexplained_finding(unexplained: Unexplained, rounds: list[Round], time_ns: int) -> Finding:
     if unexplained.is_in_graphs:
-        where, source = "inside a graph's replay", "a loop node's further turns"
+        where, source = "inside a graph's replay", "the later iterations of a loop node"
     else:
-        where, source = "after the last kernel, while the host waited for the device", "kernels that a kernel launched"
+        where, source = "after the last kernel, while the host waited for the device", "kernels launched by a kernel"
     facts = (
-        f"{duration(unexplained.idle_ns)} pass {where}, with nothing recorded. If the device was idle, the time is "
+        f"nothing is recorded for {duration(unexplained.idle_ns)} {where}. If the device was idle, the time is "
         f"{duration(time_ns)}, as shown; if it ran work that the profiler does not see, such as {source}, the time is "
         f"up to {duration(time_ns + unexplained.idle_ns)}."
     )

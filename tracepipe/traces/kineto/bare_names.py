@@ -1,7 +1,7 @@
-"""Finds the end of a name that torch wrote without escapes.
+"""Finds the end of a bare name, which is one that torch wrote into the JSON without escaping it.
 
-Such a name may hold any bytes, since a Python frame can be named by freed memory. Its quotes and braces therefore mean
-nothing, and it ends where the fields begin that Kineto writes after every name.
+Such a name may hold any bytes, since torch can read a Python frame's name from freed memory. Its quotes and braces
+therefore mean nothing. It ends where the fields begin that Kineto writes after every name.
 """
 
 import math
@@ -12,7 +12,7 @@ from tracepipe.traces.kineto.events import Event
 NEXT_EVENT = re.compile(r'\}\s*,\s*(?=\{\s*"(?:ph|name|args|cat|bp)"\s*:)')
 
 HOLE = "\0" * len('","pid":0,"tid":0,"ts":0},{"ph":"X","name":"')
-"""So many NUL bytes could reach from one event's name into another's, and hide what lay between."""
+"""The shortest run of NUL bytes that could reach from one event's name into the next, and so hide an event."""
 
 _BEFORE_NAME = re.compile(r'\{(?:\s*"(?:ph|cat|s)"\s*:\s*"\w*"\s*,)+\s*"name"\s*:\s*"')
 _ID = r'\s*:\s*(?:-?\d+|"[^"]*")\s*,\s*'
@@ -27,9 +27,9 @@ class IncompleteError(Exception):
 
 
 def bare_name(text: str, start: int, final: bool) -> slice | None:
-    """Where the name of the event at `start` lies, if it has bare quotes or backslashes.
+    """Returns where the name of the event at `start` lies, or None unless it has unescaped quotes or backslashes.
 
-    A name that seems to hold another event is none: the file may have lost the bytes that ended it.
+    It also returns None if the name seems to contain another event, as the file may have lost the name's real end.
     """
     if not (before := _BEFORE_NAME.match(text, start)):
         return None
@@ -45,5 +45,5 @@ def bare_name(text: str, start: int, final: bool) -> slice | None:
 
 
 def may_end_in_its_name(event: Event) -> bool:
-    """A name that holds `"}` seems to close its event, which then lacks the time that follows the name."""
+    """Whether the event lacks its time, as it does if `"}` inside its name made the decoder stop early."""
     return isinstance(event, Event) and math.isnan(event.ts)

@@ -15,4 +15,4 @@ OPERATOR_CATEGORIES = frozenset({"cpu_op", "Operator"})
 HOST_RANGE_CATEGORIES = OPERATOR_CATEGORIES | {"user_annotation"}
 DEVICE_RANGE_CATEGORIES = frozenset({"gpu_user_annotation", "gpu_user_Annotation", "User"})
 DISPENSABLE_CATEGORIES = HOST_RANGE_CATEGORIES | DEVICE_RANGE_CATEGORIES | {"python_function", "cpu_instant_event"}
-"""Losing one such event changes no time."""
+"""The categories of events that can be lost without changing any time."""

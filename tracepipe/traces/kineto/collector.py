@@ -21,7 +21,7 @@ from tracepipe.traces.trace import Marker, Trace
 
 NO_RANGE = 1 << 62
 ROW = np.dtype([("site", "i8"), ("correlation", "i8"), ("link", "i8"), ("ts", "f8"), ("dur", "f8")])
-"""A device event or a call. `link` is Kineto's "External id": that of the host range that was open at its launch."""
+"""The layout of a device event or call. `link` is Kineto's "External id", the id of the range that launched it."""
 OPERATOR = np.dtype([("site", "i8"), ("id", "i8"), ("ts", "f8")])
 
 _pack_row = struct.Struct("qqqdd").pack
@@ -35,9 +35,10 @@ RowKey = tuple[str, str, Pid, Pid, tuple[int, ...] | str, int, str]
 
 
 class SiteIndex(dict[OperatorKey | RowKey, int]):
-    """Numbers each distinct operator, and each (category, name, pid, tid, grid, graph id, launched kernel) of a row.
+    """Gives a number to each distinct site, on first use.
 
-    `launchers` has the pid of each site that is a launch call.
+    An operator's key is (category, name, pid). A row's key is (category, name, pid, tid, grid, graph id, launched
+    kernel). `launchers` holds the pid of each site that is a launch call.
     """
 
     def __init__(self) -> None:
@@ -53,10 +54,10 @@ class SiteIndex(dict[OperatorKey | RowKey, int]):
 
 
 class KinetoTrace(Trace):
-    """Grows as events are read. Many small traces share one site index.
+    """A trace that grows as its events are read. Many small traces share one site index.
 
-    Rows and operators are packed into bytes, in one pass each, because that pass is most of the time that Python
-    spends on an event. `first_range_id` is the lowest id of the host ranges that are no operators.
+    Rows and operators are each packed into bytes in a single pass, because that pass is most of the time that Python
+    spends on an event. `first_range_id` is the lowest id of the host ranges that are not operators.
     """
 
     def __init__(self, sites: SiteIndex, marker: re.Pattern[str]) -> None:
@@ -111,7 +112,8 @@ class KinetoTrace(Trace):
         sites = self.sites
         annotations = [event for event in events if event.cat in _ANNOTATION_CATEGORIES]
         operators = [event for event in events if event.cat in OPERATOR_CATEGORIES]
-        # Old versions of torch write a step as an operator, whose number would set every round apart.
+        # Old versions of torch write ProfilerStep#N as an operator. Its number would give each round different
+        # operators.
         if operators and (marked := set(filter(self.marker.search, {event.name for event in operators}))):
             annotations += [event for event in operators if event.name in marked]
             operators = [event for event in operators if event.name not in marked]

@@ -31,7 +31,8 @@ def read_columns(traces: Sequence[KinetoTrace], index: SiteIndex) -> Columns:
     trace = np.repeat(np.arange(len(traces)), [each.rows for each in traces])
     operator_counts = [sum(map(len, each.packed_operators)) // OPERATOR.itemsize for each in traces]
     operators = Operators(np.repeat(np.arange(len(traces)), operator_counts), host["site"].copy(), _starts(host["ts"]))
-    for each in traces:  # they would otherwise be held twice
+    # The packed rows are freed, or they would be in memory twice.
+    for each in traces:
         each.packed_rows, each.packed_operators = [], []
     correlation, link, ts, dur = rows["correlation"].copy(), rows["link"], rows["ts"], rows["dur"]
     has_duration = (dur >= 0) & (dur < _LONGEST_US)
@@ -59,7 +60,7 @@ def _starts(ts: NDArray[np.float64]) -> Ints:
 
 
 def _linked_operators(trace: Ints, link: Ints, is_linked: Mask, operators: Operators, operator_ids: Ints) -> Ints:
-    """The operator that each row links to. An id means something within its own trace only."""
+    """Returns the operator that each row links to, or NO_OPERATOR. Ids are unique only within one trace."""
     if not len(operator_ids):
         return np.full(len(link), NO_OPERATOR)
     id_mask = (1 << ID_BITS) - 1

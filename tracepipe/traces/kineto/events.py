@@ -42,7 +42,7 @@ class Event(Struct, gc=False, tag_field="ph", tag="X"):
 
 
 class _Unread(Struct, gc=False, tag_field="ph"):
-    """An event of any other phase. Half of all events are, and none of their fields is even built."""
+    """An event of any other phase. These are half of all events, so none of their fields is decoded."""
 
     cat: ClassVar[str] = ""
 
@@ -51,7 +51,7 @@ _AnyPhase: Any = reduce(or_, (msgspec.defstruct(ph, [], bases=(_Unread,), tag=ph
 
 
 class Document(Struct, Generic[_E], gc=False):
-    """A whole trace, or its head or tail."""
+    """The top-level object of a trace. It also decodes the text before or after the events on its own."""
 
     events: list[_E] | None = field(default=None, name="traceEvents")
     devices: Raw = field(default=Raw(), name="deviceProperties")
@@ -66,7 +66,10 @@ class Document(Struct, Generic[_E], gc=False):
 
 
 def _decoder(of_any_phase: Any, of_complete: Any) -> Callable[[bytes], Any]:
-    """Lax mode reads the numbers that some tools write as strings. Events without a phase are complete ones."""
+    """Returns a function that decodes events by their phase or, if that fails, all as complete events.
+
+    The second attempt reads events that have no phase. Lax mode reads the numbers that some tools write as strings.
+    """
     by_phase, complete = (msgspec.json.Decoder(kind, strict=False) for kind in (of_any_phase, of_complete))
 
     def decode(data: bytes) -> Any:
@@ -86,7 +89,7 @@ DECODE_ERRORS = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 
 
 def coerce_event(fields: dict[str, Any]) -> Event:
-    """An event with odd types, keeping each field that makes sense on its own."""
+    """Builds an event from fields of unexpected types. Each field is kept if it can be converted."""
     if fields.get("ph", "X") != "X":
         return Event()
     event = _coerce(Event, {**fields, "args": {}})

@@ -38,7 +38,7 @@ def read_metadata(document: Document[Event]) -> Metadata:
 
 
 def _with_notes(metadata: Metadata, document: Document[Event]) -> Metadata:
-    """The recorder's notes. One that is broken says nothing."""
+    """Adds the lead-in and the other threads that the recorder noted. If either is invalid, both are ignored."""
     try:
         lead_in = msgspec.json.decode(document.lead_in or b"null", type=LeadIn | None)
         threads = msgspec.json.decode(document.other_threads or b"[]", type=tuple[_ThreadId, ...])
@@ -48,7 +48,7 @@ def _with_notes(metadata: Metadata, document: Document[Event]) -> Metadata:
 
 
 def salvage_metadata(text: bytes) -> Metadata:
-    """The rank, from top-level keys that are not valid JSON. Without it, two ranks could be mixed."""
+    """Recovers the rank from top-level keys that are not valid JSON. Without it, two ranks could be mixed up."""
     match = _DISTRIBUTED.search(text)
     numbers = re.findall(rb'"(?:rank|world_size)"\s*:\s*\d+', match[1]) if match else []
     return _read(b"", b"{%s}" % b",".join(numbers), None, None, None, None, None)
@@ -73,7 +73,7 @@ def _read(
 
 
 def _dotted(version: Version) -> str | None:
-    """CUDA writes 12.6 as 12060."""
+    """Formats a version that CUDA writes as 12060 as `12.6`."""
     return f"{version // 1000}.{version % 1000 // 10}" if isinstance(version, int) and version else _number(version)
 
 

@@ -1,4 +1,4 @@
-"""Chrome traces that other profilers wrote. They look like torch's, and hold no event that it would."""
+"""Recognises the Chrome traces of other profilers, which have the same format as torch's but different events."""
 
 import re
 from contextlib import suppress
@@ -7,11 +7,11 @@ from tracepipe.errors import UnreadableError
 from tracepipe.files.source import Source, chunks
 
 _SIGNS = {
-    "a trace of JAX or TensorFlow, which is not read; record it with Nsight Systems instead": (
+    "a trace of JAX or TensorFlow, which tracepipe cannot read; record it with Nsight Systems instead": (
         rb'"/(?:host:CPU|device:[GT]PU:\d)'
     ),
-    "a trace of Ascend's profiler, which is not read": rb'"(?:Ascend Hardware|CANN|async_npu|torch_to_npu)"',
-    "a trace of torch's profiler from before Kineto, which is not read; record it with torch.profiler instead": (
+    "a trace of Ascend's profiler, which tracepipe cannot read": rb'"(?:Ascend Hardware|CANN|async_npu|torch_to_npu)"',
+    "a trace of torch's profiler from before Kineto, which tracepipe cannot read; use torch.profiler instead": (
         rb'"pid"\s*:\s*"(?:CPU|CUDA) [fF]unctions"'
     ),
 }
@@ -22,7 +22,7 @@ _OVERLAP = 64
 
 
 def other_profiler(source: Source) -> str:
-    """For a trace without device events or calls: whose it is, or "" if it is torch's own and only lacks them."""
+    """Says which profiler wrote a trace that has no device events or calls. Returns "" if it may be torch's own."""
     has_events = is_torchs = False
     text = b""
     with suppress(UnreadableError):

@@ -1,6 +1,7 @@
-"""Reads a trace a piece at a time, so that memory follows what is kept and not the size of the file.
+"""Reads a trace a piece at a time, so that memory use depends on what is kept and not on the size of the file.
 
-A piece is cut at a guessed `}`, comma, `{`. From a true boundary between events, decoding it proves the guess.
+A piece is cut at a `},{`, which is likely between two events but could be inside one. If the piece began between two
+events and it decodes, the cut was between two events too.
 """
 
 import codecs
@@ -63,7 +64,10 @@ class PieceReader:
         return False
 
     def read_events(self, to_the_end: bool) -> bool:
-        """Reads all that is left. Returns whether it stopped between two events, as a range of a file must."""
+        """Reads all remaining chunks. `to_the_end` says whether they reach the end of the file.
+
+        Returns whether reading stopped between two events, as it must for any byte range but the last.
+        """
         while not self._exhausted:
             if len(self._buffer) > MAX_EVENT_BYTES + _LAST_EVENTS_BYTES and not BOUNDARY.search(self._buffer):
                 return self._refuse_long_event()
@@ -80,7 +84,11 @@ class PieceReader:
         return False
 
     def _read_metadata(self) -> bool:
-        """Returns whether events follow. Metadata can hold their key too; the true one is where the document closes."""
+        """Reads the keys before the events, and returns whether events follow.
+
+        "traceEvents" can also occur inside the metadata. The real key is the one after which `]}` completes the
+        document.
+        """
         keys: list[int] = []
         has_grown = True
         while has_grown:
@@ -98,7 +106,7 @@ class PieceReader:
         return start is not None
 
     def _read_piece(self) -> bool:
-        """Returns whether the array of events ended."""
+        """Decodes the buffer up to a boundary near its end. Returns whether the array of events ended."""
         near_end = max(0, len(self._buffer) - _LAST_EVENTS_BYTES)
         if boundary := BOUNDARY.search(self._buffer, near_end) or _last(BOUNDARY.finditer(self._buffer)):
             return self._read_up_to(boundary.start() + 1, boundary.end() - 1)
@@ -127,6 +135,7 @@ class PieceReader:
             self._trace.add_damage(self._offset, "it ends before its list of events does", serious=True)
 
     def _read_tail(self) -> None:
+        """Reads the top-level keys that follow the array of events."""
         while self._fill_within_limit():
             pass
         tail = self._buffer
@@ -140,6 +149,7 @@ class PieceReader:
             self._add_broken_metadata(tail)
 
     def _add_document(self, text: bytes) -> bool:
+        """Adds the events and metadata of `text`, and returns True, if it decodes as a whole trace."""
         try:
             document = decode_document(text)
         except DECODE_ERRORS:
@@ -155,7 +165,7 @@ class PieceReader:
         self._trace.add_metadata(salvage_metadata(text))
 
     def _reject(self) -> None:
-        """JSON that does not even start like a trace is something else. The rest are traces that cannot be read."""
+        """Notes that no events were found, and whether the file is some other JSON or an unreadable trace."""
         while self._fill_within_limit():
             pass
         self._trace.is_trace = False
@@ -163,11 +173,11 @@ class PieceReader:
             return
         is_other = _is_json(self._buffer) if _TRACE_KEY.search(self._buffer) else _JSON_START.match(self._buffer)
         if is_other:
-            self._trace.other_content = "JSON that is no trace"
+            self._trace.other_content = "JSON that is not a trace"
         if foreign := foreign_format(self._buffer):
             problem = f"it is {foreign}"
         elif not self._exhausted:
-            problem = f"no events start within the limit of {MAX_EVENT_BYTES >> 20} MB"
+            problem = f"no list of events starts in its first {MAX_EVENT_BYTES >> 20} MB"
         else:
             problem = "it holds no list of events" if self._buffer.strip() else "it is empty"
         self._trace.add_damage(0, problem, serious=True)
@@ -181,7 +191,10 @@ class PieceReader:
         return len(self._buffer) <= MAX_EVENT_BYTES and self._fill()
 
     def _fill(self) -> bool:
-        """Reads on: a chunk, or as much again as is waiting, so that a long event is not scanned over and over."""
+        """Reads more into the buffer, and returns whether there may be more to read.
+
+        The amount grows with the buffer, so that a long event is not scanned over and over.
+        """
         parts, wanted = [self._buffer], max(1, min(len(self._buffer) // 2, MAX_EVENT_BYTES // 8))
         try:
             for chunk in self._chunks:

@@ -11,13 +11,13 @@ from tracepipe.traces.kineto.collector import NO_RANGE, OPERATOR, ROW, KinetoTra
 
 _NONE = -1
 _AMBIGUOUS = (
-    "several processes were merged so that neither ids, devices nor order show whose the device events are; "
+    "it merges several processes, and nothing shows which of them each device event belongs to; "
     "analyse each process's own file"
 )
 
 
 def split_by_process(trace: KinetoTrace) -> list[KinetoTrace]:
-    """The ranks are numbered in the order of their pids, which merging tools raise from rank to rank."""
+    """Returns a trace for each process. Ranks follow the order of the pids, as merging tools assign them so."""
     launchers = trace.sites.launchers
     if len(trace.sites.launching_pids) < 2:
         return [trace]
@@ -58,7 +58,7 @@ def split_by_process(trace: KinetoTrace) -> list[KinetoTrace]:
 
 
 def _by_id(correlation: Ints, rank: Ints, is_event: Mask) -> Ints:
-    """The rank of the one call with each event's id, if there is only one."""
+    """Returns, for each device event, the rank of the call with its id, if there is exactly one such call."""
     calls = np.flatnonzero(~is_event & (rank != _NONE))
     calls = calls[np.argsort(correlation[calls], kind="stable")]
     first, stop = (np.searchsorted(correlation[calls], correlation[is_event], side) for side in ("left", "right"))
@@ -66,7 +66,10 @@ def _by_id(correlation: Ints, rank: Ints, is_event: Mask) -> Ints:
 
 
 def _by_place(correlation: Ints, rank: Ints, is_event: Mask, processes: int) -> None:
-    """If the traces were written one after another, the next begins where the ids fall furthest."""
+    """Gives the remaining events a rank by their position, if the traces were written one after another.
+
+    The next trace begins where the correlation ids drop the most.
+    """
     calls = np.flatnonzero(~is_event & (rank != _NONE))
     firsts = np.flatnonzero(starts_of_runs(rank[calls]))
     if len(firsts) > processes:
@@ -81,9 +84,10 @@ def _by_place(correlation: Ints, rank: Ints, is_event: Mask, processes: int) -> 
 
 
 def _by_device(rank: Ints, is_event: Mask, row_pids: NDArray[np.str_], pids: list[str]) -> None:
-    """Where each process has devices of its own, all events of a device are of one.
+    """Gives all events of a device the same rank, if there are at least as many devices as processes.
 
-    That is the one with its label, or else that of most of its events, or else the one at its place in order.
+    The rank is that of the process whose label starts like the device's. Failing that, it is the rank that most of the
+    device's events already have, or else the device's index in sorted order.
     """
     from rapidfuzz.distance import Prefix
 

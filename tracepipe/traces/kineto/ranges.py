@@ -13,12 +13,16 @@ from tracepipe.traces.kineto.pieces import BOUNDARY, MAX_EVENT_BYTES, PieceReade
 
 RANGE_BYTES = 8 << 20
 
-# Once glibc has freed a block this large, it stops handing each piece's memory back to the kernel and faulting it in.
+# This allocates and frees one large block, which raises glibc's threshold for returning memory to the kernel. Otherwise
+# the memory of every piece would be returned, and then cause page faults again.
 bytes(30 << 20)
 
 
 class Range(Struct, frozen=True):
-    """The events between the first boundary after `start` and the first after `stop`, or the end of the file."""
+    """A part of a file: the events from the first boundary after `start` to the first boundary after `stop`.
+
+    If `stop` is None, it reaches to the end of the file.
+    """
 
     source: Source
     start: int = 0
@@ -41,7 +45,7 @@ def split(source: Source, range_bytes: int = RANGE_BYTES) -> list[Range]:
 
 
 def read_range(span: Range, marker: re.Pattern[str]) -> KinetoTrace | None:
-    """None if the range does not end between two events: then the next range started from a wrong guess."""
+    """Reads one range. Returns None if it does not end between two events, as the next range then starts wrongly."""
     if span.start == 0 and span.stop is None:
         return read_trace(span.source, SiteIndex(), marker)
     trace = KinetoTrace(SiteIndex(), marker)
@@ -64,7 +68,7 @@ def read_ranges(spans: Iterable[Range], marker: re.Pattern[str]) -> list[KinetoT
 
 
 def join(source: Source, parts: Iterable[KinetoTrace | None], sites: SiteIndex, marker: re.Pattern[str]) -> KinetoTrace:
-    """One file's ranges as one trace. If a range did not prove its end, the file is read again in one go."""
+    """Joins one file's ranges into one trace. If any range failed, the whole file is read again without splitting."""
     trace = KinetoTrace(sites, marker)
     for part in parts:
         if part is None:
@@ -74,7 +78,7 @@ def join(source: Source, parts: Iterable[KinetoTrace | None], sites: SiteIndex, 
 
 
 def _boundary_after(source: Source, offset: int) -> range:
-    """The bytes between a guessed `}` and `{`."""
+    """Returns the offsets between the `}` and the `{` of the first likely boundary between events after `offset`."""
     text = b""
     for chunk in chunks(source, offset, 1 << 16):
         text += chunk

@@ -15,7 +15,7 @@ from tracepipe.traces.trace import Trace
 
 
 class KinetoReader:
-    """All the files that one reader reads share its index of sites."""
+    """Reads Kineto's JSON files. All the files that one reader reads share its index of sites."""
 
     def __init__(self, marker: re.Pattern[str]) -> None:
         self.marker = marker
@@ -25,7 +25,7 @@ class KinetoReader:
         return self.finish(source, read_trace(source, self.sites, self.marker))
 
     def finish(self, source: Source, trace: KinetoTrace) -> Sequence[Trace]:
-        """For a file that has been read, whole or in ranges."""
+        """Takes a file that has been read, rejects it if another profiler wrote it, and splits it by process."""
         if trace.is_trace and not trace.rows and (writer := other_profiler(source)):
             trace.reject(writer)
         return split_by_process(trace) if trace.is_trace else [trace]

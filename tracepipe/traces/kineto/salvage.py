@@ -1,4 +1,4 @@
-"""The slow way through a piece that the typed decoder refused: event by event, past any damage."""
+"""Reads a piece that the fast decoder refused. It goes event by event, and repairs or skips what is damaged."""
 
 import json
 import re
@@ -18,7 +18,7 @@ _NAME = re.compile(r'"name"\s*:\s*"(.*?)"\s*,\s*"(?:pid|tid|ph|cat|ts)"\s*:', re
 _CATEGORY = re.compile(r'"cat"\s*:\s*"(\w*)"')
 _METADATA_EVENT = re.compile(r'"ph"\s*:\s*"M"')
 _CUT = "it ends in the middle of an event"
-_NUL_BYTES = "NUL bytes stand in place of events"
+_NUL_BYTES = "it has NUL bytes where events should be"
 _LONGEST_LITERAL = len("-Infinity")
 
 # Unlike orjson, this parser accepts control bytes, and stops at the end of the first value.
@@ -53,8 +53,8 @@ def _skip_separators(text: str, position: int) -> int:
 
 
 def _next_event(text: str, start: int, offset: int, trace: KinetoTrace, final: bool) -> tuple[Event | None, int]:
-    if (name := bare_name(text, start, final)) and (mended := _mend(text, start, name, offset, trace, final)):
-        return mended
+    if (name := bare_name(text, start, final)) and (read := _read_escaped(text, start, name, offset, trace, final)):
+        return read
     try:
         fields, end = _parse(text, start)
     except RecursionError:
@@ -67,7 +67,7 @@ def _next_event(text: str, start: int, offset: int, trace: KinetoTrace, final: b
         trace.add_damage(offset + start, _CUT, serious=True)
         return None, len(text)
     if not isinstance(fields, dict):
-        return None, _skip_damage(text, start, offset, trace, final, "unreadable bytes stand among its events")
+        return None, _skip_damage(text, start, offset, trace, final, "it has unreadable bytes between events")
     if HOLE in text[start:end]:
         trace.add_damage(offset + start, _NUL_BYTES, serious=True)
         return None, end
@@ -88,34 +88,39 @@ def _may_be_cut(error: ValueError, text: str) -> bool:
 
 
 def _repair(text: str, start: int, offset: int, trace: KinetoTrace, final: bool) -> tuple[Event | None, int]:
-    """Where the fields are not in Kineto's order, a bare name ends at the first known field after it."""
+    """Reads or skips an event that is not valid JSON.
+
+    Its fields may not be in Kineto's order, so an unescaped name is taken to end at the first known field after it.
+    """
     end = _damage_end(text, start, final)
     name = _NAME.search(text, start, end) if _is_one_event(text[start:end]) else None
-    if name and (mended := _mend(text, start, slice(*name.span(1)), offset, trace, final)):
-        return mended
+    if name and (read := _read_escaped(text, start, slice(*name.span(1)), offset, trace, final)):
+        return read
     return None, _skip_damage(text, start, offset, trace, final, None)
 
 
-def _mend(text: str, start: int, name: slice, offset: int, trace: KinetoTrace, final: bool) -> tuple[Event, int] | None:
-    """Reads an event as if its name had been escaped. None if that does not make it valid."""
+def _read_escaped(
+    text: str, start: int, name: slice, offset: int, trace: KinetoTrace, final: bool
+) -> tuple[Event, int] | None:
+    """Reads an event as if its name had been escaped. Returns it and its end, or None if it is still not valid."""
     end = _damage_end(text, name.stop, final)
     before, after = text[start : name.start - 1], text[name.stop + 1 : end].rstrip(_SEPARATING)
     if _is_sound(text[start : name.stop + 1] + after):  # what seemed part of the name is a field of its own
         return None
     escaped = orjson.dumps(text[name].encode("latin-1").decode(errors="replace")).decode("latin-1")
-    mended = before + escaped + after
+    repaired = before + escaped + after
     try:
-        event, length = decode_event(mended.encode("latin-1")), len(mended)
+        event, length = decode_event(repaired.encode("latin-1")), len(repaired)
     except DECODE_ERRORS:
         try:
-            length = _parse(mended)[1]
+            length = _parse(repaired)[1]
         except (ValueError, RecursionError):
             return None
-        event = coerce_event(_reparse(mended[:length]))
+        event = coerce_event(_reparse(repaired[:length]))
     used_after_name = length - len(before) - len(escaped)
     if used_after_name <= 0 or HOLE in after[:used_after_name]:
         return None
-    trace.add_damage(offset + start, "a name holds bare quotes or backslashes", serious=False)
+    trace.add_damage(offset + start, "a name holds unescaped quotes or backslashes", serious=False)
     return event, name.stop + 1 + used_after_name
 
 
@@ -155,6 +160,7 @@ def _is_one_event(region: str) -> bool:
 
 
 def _is_dispensable(region: str, trace: KinetoTrace) -> bool:
+    """Whether the damaged text is a single event that no time or round depends on."""
     if not _is_one_event(region) or '"correlation"' in region:
         return False
     if (name := _NAME.search(region)) and trace.marker.search(name[1]):

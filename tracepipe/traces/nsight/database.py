@@ -1,4 +1,4 @@
-"""The tables of an export, as columns. A table exists only if it has rows, and later versions add columns."""
+"""Reads the tables of an SQLite export. nsys omits tables that have no rows, and later versions add columns."""
 
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
@@ -20,11 +20,11 @@ class Database:
         self.tables = {name for (name,) in connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
 
     def rows(self, table: str, columns: Sequence[str], where: str = "1") -> Iterator[tuple[Any, ...]]:
-        """A column that the table lacks is null."""
+        """Returns the table's rows. A missing column gives None, and a missing table gives no rows."""
         return self._select(table, columns, "{}", where)
 
     def blocks(self, table: str, columns: Sequence[str], where: str = "1") -> Iterator[Ints]:
-        """Integer columns, with NULL for null. They come in blocks of rows, so that the caller can pack each."""
+        """Yields integer columns in blocks of rows, so that the caller can pack each. SQL's null becomes NULL."""
         cells = chain.from_iterable(self._select(table, columns, f"ifnull({{}}, {NULL})", where))
         while len(block := np.fromiter(islice(cells, _ROWS_AT_ONCE * len(columns)), np.int64)):
             yield block.reshape(-1, len(columns)).T

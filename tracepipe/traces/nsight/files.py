@@ -29,11 +29,12 @@ class NotReadError(UnreadableError):
 
 
 def claims(path: str, head: bytes) -> bool:
-    """Only its tables show whose a database is, so every one is claimed."""
+    """Whether the file may be from Nsight Systems. Any SQLite database may be, as only its tables can tell."""
     return head.startswith((_SQLITE, _REPORT)) or bool(_NAME.search(path))
 
 
 def export_of(path: str) -> str:
+    """Returns the path that a report's SQLite export would have, or "" if the path is not a report's."""
     return _REPORT_NAME.sub(".sqlite", path) if _REPORT_NAME.search(path) else ""
 
 
@@ -48,7 +49,10 @@ def is_stale(source: Source) -> bool:
 
 @contextmanager
 def opened(source: Source) -> Iterator["Connection"]:
-    """Raises UnreadableError. Nothing is written beside the file, not even SQLite's journal."""
+    """Opens the file as a database, after exporting it with nsys if it is a report. Raises UnreadableError.
+
+    Nothing is written beside the file, not even SQLite's journal.
+    """
     import sqlite3
 
     head = head_of(source, len(_REPORT))
@@ -63,7 +67,7 @@ def opened(source: Source) -> Iterator["Connection"]:
 
         try:
             nsys = _nsys_for(source) if head.startswith(_REPORT) else None
-            # nsys goes by a report's suffix, which the file of a tar's member lacks.
+            # nsys recognises a report by its suffix, which a file that was unpacked from a tar lacks.
             if _is_plain_file(source, head) and (nsys is None or source.location.endswith(".nsys-rep")):
                 path = source.location
             else:
@@ -97,14 +101,14 @@ def _nsys_for(source: Source) -> str:
 
 
 def _export(nsys: str, report: str, database: str, source: Source) -> str:
-    """What nsys prints holds paths, so it is not passed on."""
+    """Runs `nsys export`, and returns the database's path. Its output holds paths, so it is not shown."""
     import subprocess
 
     command = [nsys, "export", "--type", "sqlite", "--output", database, report]
     result = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, cwd=os.path.dirname(database))
     if result.returncode or not os.path.exists(database):
         raise UnreadableError(
-            f"nsys could not export it, so it is damaged or from a later nsys; see: {_command(source)}"
+            f"nsys could not export it, so it is damaged or from a later nsys; to see why, run: {_command(source)}"
         )
     return database
 

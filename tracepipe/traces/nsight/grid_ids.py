@@ -1,4 +1,4 @@
-"""Finds the launches that left no record at all, by the holes in their context's count of grids.
+"""Finds the launches that left no record at all. A context numbers its kernels, so they leave holes in the ids.
 
 Each becomes a launch call without a device record, so that it is judged like any other lost launch.
 """
@@ -17,7 +17,7 @@ from tracepipe.traces.trace import Marker
 _USES_IDS = re.compile(r"Graph|Capture|Profiler|(?:Memcpy|Memset).*(?:2D|3D|Batch)")
 """A graph, a pause of the profiler, or a copy of many parts can use up any number of ids."""
 _USES_NO_ID = ("Memcpy HtoD", "Memcpy DtoH")
-"""The driver may make any other copy or fill with a kernel of its own, which uses up one id."""
+"""These copies use no grid id. The driver may run any other copy or fill as a kernel, which uses one."""
 _LARGEST_HOLE = 100_000
 
 
@@ -32,7 +32,10 @@ class _Hole(NamedTuple):
 
 
 def with_lost_launches(rows: RawRows, sites: Sites, markers: list[Marker], process: int) -> tuple[RawRows, int]:
-    """For one process. Also gives the number of lost launches that lie between rounds, and cannot be placed in one."""
+    """Returns the rows of one process, with a launch call added for each lost launch.
+
+    The second value is the number of lost launches that lie between rounds and could not be placed in one.
+    """
     holes = _holes(rows, sites)
     if not holes:
         return rows, 0
@@ -91,7 +94,7 @@ def _call_of(rows: RawRows, is_call: Mask, kernels: Ints) -> tuple[Ints, Ints]:
 
 
 class _Rounds:
-    """The marked ranges, and how many launches each has fewer than the fullest."""
+    """The marked ranges, and how many launches each is short of the range with the most."""
 
     def __init__(self, markers: list[Marker], launch_times: Ints, holes: list[_Hole]) -> None:
         ordered = sorted(markers)
@@ -105,9 +108,9 @@ class _Rounds:
         self._shortfalls = counts.max(initial=0) - counts
 
     def place(self, hole: _Hole) -> list[tuple[int, int, int]]:
-        """How many launches go where: by a time, and by the correlation id that they follow.
+        """Returns where a hole's launches go, as tuples of a count, a time, and the correlation id that they follow.
 
-        A hole between two rounds is at the end of one or the start of the other, so the one that is short gets it.
+        A hole between two rounds is at the end of one or the start of the other, so it goes to the round that is short.
         """
         first, second = self._containing(hole.before), self._containing(hole.after)
         is_outside = first is None and not ((hole.before < self._starts) & (self._starts <= hole.after)).any()

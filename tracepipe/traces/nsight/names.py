@@ -1,4 +1,4 @@
-"""Names as Kineto spells them, so that logs match, and a run can be compared with one of torch.profiler."""
+"""Spells names as Kineto does, so that logs match and a run can be compared with one from torch.profiler."""
 
 import re
 
@@ -12,7 +12,7 @@ _API_VERSION = re.compile(r"_v\d+$")
 
 
 def kernel_name(mangled: str, spelled_by_nsys: str) -> str:
-    """Without the mangled name, the commonest of nsys's own ways to spell one are undone."""
+    """Returns the demangled name. If there is no mangled one, rewrites nsys's spelling to match it in common cases."""
     if mangled:
         return demangled(mangled)
     name = spelled_by_nsys.replace("<unnamed>::", "(anonymous namespace)::").replace(" *", "*").replace(" &", "&")

@@ -1,4 +1,4 @@
-"""What nsys says of its own losses, and what its users can do about them."""
+"""Turns Nsight Systems' own warnings, and other signs of loss in its recordings, into findings."""
 
 import re
 from collections.abc import Container, Iterator
@@ -25,18 +25,23 @@ _WHOLE_REPLAYS = (
 
 
 class Signs(NamedTuple):
-    """What a recording shows of one process, beyond its rows."""
+    """What a recording shows about one process, beyond its rows."""
 
     loss_message: str | None
+    """The words in which nsys says that it may have dropped events, or None."""
     unplaced_launches: int
+    """The number of lost launches that lie between rounds and could not be placed in one."""
     open_ranges: int
+    """The number of NVTX ranges that would be rounds but never ended."""
     has_closed_ranges: bool
     has_whole_replays: bool
+    """Whether a graph's replay was recorded as one span, without its nodes."""
     is_stale: bool
+    """Whether the export is older than the report beside it."""
 
 
 def loss_messages(database: Database, processes: Container[int], has_capture_range: bool) -> dict[int | None, str]:
-    """By the global id of one of these processes, or None for a message about any other or about the whole."""
+    """Returns nsys's warnings of dropped events by process. Those about none of `processes` are under None."""
     messages: dict[int | None, str] = {}
     for text, global_id in database.rows("DIAGNOSTIC_EVENT", ("text", "globalPid")):
         process = (global_id or 0) >> PROCESS_SHIFT
@@ -58,14 +63,14 @@ def _findings(signs: Signs) -> Iterator[Finding]:
         facts.append(f'Nsight Systems says that it may have dropped events ("{signs.loss_message}").')
     if signs.unplaced_launches:
         lost = counted(signs.unplaced_launches, "launch", "launches")
-        facts.append(f"By the grid ids, {lost} at the edges of rounds left no record.")
+        facts.append(f"Holes in the kernels' grid ids show that {lost} at the edges of rounds left no record.")
     if facts:
         message = f"{' '.join(facts)} If that was in rounds that look complete, the time is too low. {_ADVICE}"
         yield Finding(kind="dropped", severity="warning", in_doubt=True, message=message, advice=_ADVICE)
     if signs.open_ranges:
         message = (
-            f"{counted(signs.open_ranges, 'NVTX range')} that would be a round never ended, and was not used as one. "
-            "Either the program stopped in it, or the range was never popped."
+            f"{counted(signs.open_ranges, 'NVTX range')} never ended, and so could not be used to mark a round. "
+            "Either the program stopped inside the range, or the range was never popped."
         )
         yield Finding(kind="unfinished", severity="warning", in_doubt=not signs.has_closed_ranges, message=message)
     if signs.is_stale:

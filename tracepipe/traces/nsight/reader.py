@@ -59,7 +59,7 @@ class NsightReader:
         return [unread]
 
     def columns(self, traces: Sequence[Trace]) -> Columns:
-        """The traces give up their rows, which would otherwise be held twice."""
+        """Returns the traces' rows as columns. It empties the traces, so that the rows are not in memory twice."""
         sizes, blocks = [each.rows for each in traces], list[RawRows]()
         for each in cast(Sequence[NsightTrace], traces):
             blocks, each.raw = blocks + each.raw, []
@@ -81,18 +81,20 @@ class NsightReader:
         )
 
     def _traces(self, database: Database, is_stale: bool) -> list[NsightTrace]:
-        """Each process that launched work is a trace. Several are ranks, in the order of their ids."""
+        """Returns a trace for each process that launched work. Several become ranks, in the order of their ids."""
         rows, (markers, open_ranges) = read_rows(database, self._sites), self._markers(database)
         sites = self._sites.all
         used = [sites[each] for each in np.flatnonzero(np.bincount(rows.site)).tolist()]
         working = {
             cast(int, site.process) for site in used if site.role <= Role.FILL_LAUNCH or site.role >= Role.KERNEL
         }
-        if len(working) == 2 and NULL in working:  # some rows do not say whose they are, and can only be the one's
+        # Some rows name no process. If only one process launched work, they must belong to it.
+        if len(working) == 2 and NULL in working:
             working.remove(NULL)
         has_capture_range = any("ProfilerStart" in site.name for site in used)
         losses = loss_messages(database, working.union(markers), has_capture_range)
-        # A process that marked rounds and lost its events is a rank too. Any other without work only drives the rest.
+        # A process that marked rounds but lost its events is a rank too. Any other process without work only controls
+        # the others, so its ranges are used for the ranks that have none.
         processes = sorted(working | (markers.keys() & losses.keys())) or [0]
         of_drivers = [each for process in markers.keys() - set(processes) for each in markers[process]]
         traces = []
@@ -103,7 +105,8 @@ class NsightReader:
             own, unplaced = with_lost_launches(
                 rows if is_own.all() else rows.take(is_own), self._sites, ranges, process
             )
-            own.grid_id = np.broadcast_to(0, len(own.site))  # they have served, and take much memory
+            # The grid ids are no longer needed, and take much memory.
+            own.grid_id = np.broadcast_to(0, len(own.site))
             trace = NsightTrace(own)
             trace.markers, trace.metadata = ranges, _metadata(database, rank if processes[1:] else None)
             signs = Signs(

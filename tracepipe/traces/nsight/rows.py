@@ -18,17 +18,20 @@ from tracepipe.traces.table import Role, Site
 PROCESS_SHIFT = 24
 """A global id holds the thread in its lowest bits, and the process and the machine above them."""
 _GRAPH_SHIFT = 32
-"""A node's id holds that of its graph."""
+"""A node's id holds its graph's id above this many bits."""
 _TIMES = ("start", "end", "correlationId")
 _PLACE = ("globalPid", "deviceId", "contextId", "streamId", "graphNodeId")
 _NEEDED_CALL = re.compile(r"Launch|Memcpy|Memset|Synchronize|(?:Begin|End)Capture|Graph|Profiler")
 _CALLS = "CUPTI_ACTIVITY_KIND_RUNTIME"
 _MIGRATIONS = "(11, 12, 13)"
-"""Unified memory moves pages while a kernel waits, so their time is the kernel's already."""
+"""The kinds of copy that are page migrations of unified memory. A kernel waits for them, so its time includes them."""
 
 
 class RawRows(Struct):
-    """`grid_id` counts the launches of a context. It is NULL for all but kernels outside graphs."""
+    """Device events and calls, as columns.
+
+    `grid_id` numbers the kernel launches of a context. It is NULL for every row but a kernel outside a graph.
+    """
 
     site: NDArray[np.int32]
     start: Ints
@@ -41,7 +44,10 @@ class RawRows(Struct):
 
 
 class Sites:
-    """`contexts` has the context of each site's kernel, and each site's `process` is its global id."""
+    """Gives a number to each distinct site.
+
+    `contexts` holds the CUDA context of each site. A site's `process` is nsys's global id of the process.
+    """
 
     def __init__(self) -> None:
         self.all: list[Site] = []
@@ -69,7 +75,7 @@ def read_rows(database: Database, sites: Sites) -> RawRows:
 
 
 def joined(blocks: list[RawRows]) -> RawRows:
-    """Empties the list, a column at a time, so that the rows are never held twice."""
+    """Concatenates the blocks. It empties the list and goes column by column, so the rows are never held twice."""
     empty = np.zeros(0, np.int64)
     columns = [list(each) for each in zip(*map(structs.astuple, blocks), strict=True)] or [[empty]] * 5
     blocks.clear()
@@ -117,7 +123,7 @@ def _events(block: Ints, site: Callable[..., int]) -> RawRows:
 
 
 def _calls(database: Database, sites: Sites) -> Iterator[RawRows]:
-    """Most calls only ask a question, and are not read."""
+    """Yields the calls that matter, such as launches and synchronises. Most calls are queries, and are not read."""
 
     def site(process: int, name_id: int, status: int) -> int:
         name = names.call_name(database.string(name_id))
@@ -133,7 +139,10 @@ def _calls(database: Database, sites: Sites) -> Iterator[RawRows]:
 
 
 def _rows(block: Ints, site: Callable[..., int]) -> RawRows:
-    """The columns after the times are the arguments of `site`, which is called once for each distinct set of them."""
+    """Turns a block of columns into rows.
+
+    The columns after the times are the arguments of `site`, which is called once for each distinct combination.
+    """
     keys = block[len(_TIMES) :]
     varying = [column for column in keys if column.min() != column.max()] or [keys[0]]
     order = np.lexsort(varying)
