@@ -1,14 +1,18 @@
-"""The zip itself."""
+"""Writes the zip file of a bundle."""
 
 import logging
 import os
+import stat
 import tempfile
+import time
 from collections.abc import Sequence
 from pathlib import Path
-from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
+from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
 
+from tracepipe.bundling.checking import Check
+from tracepipe.bundling.evidence import evidence_files
 from tracepipe.bundling.masking import public_report
-from tracepipe.bundling.selection import gather_evidence
+from tracepipe.bundling.selection import choose_evidence
 from tracepipe.errors import TracepipeError
 from tracepipe.files.writing import is_among, local_path, replacing
 from tracepipe.pipeline.analysis import Analysis
@@ -16,42 +20,53 @@ from tracepipe.prose import listed, printable
 from tracepipe.reports.formats import FILE_FORMATS, render
 
 GOAL_BYTES = 10_000_000
-"""What every common tracker takes as an attachment."""
+"""The largest attachment that every common issue tracker accepts."""
 
 _MARK = b"tracepipe bundle"
 _logger = logging.getLogger("tracepipe")
 
 
 class Bundle:
-    """Replaces an earlier bundle, but never an input, nor any other file."""
+    """The file that `--bundle` names. It may replace an earlier bundle, but never an input or any other file."""
 
     def __init__(self, path: str, inputs: Sequence[str]) -> None:
         self._path = local_path(path, "--bundle")
         if self._path.suffix.lower() != ".zip":
             raise TracepipeError("--bundle takes a file name that ends in .zip")
         if is_among(self._path, inputs) or (os.path.exists(path) and not _is_bundle(self._path)):
-            raise TracepipeError(f"{path} is an input, or no bundle, and would be lost; give --bundle another name")
+            raise TracepipeError(
+                f"{path} is an input or is not a bundle, and would be lost; give --bundle another name"
+            )
 
     def write(self, analysis: Analysis) -> None:
         report = public_report(analysis, self._path.name)
+        evidence = choose_evidence(analysis, report)
         with (
             replacing(self._path) as file,
-            ZipFile(file, "w", ZIP_DEFLATED, compresslevel=6) as archive,
+            ZipFile(file, "w") as archive,
             tempfile.TemporaryDirectory(prefix="tracepipe-") as folder,
         ):
             archive.comment = _MARK
-            unproven = gather_evidence(analysis, report, Path(folder))
-            for name, each in FILE_FORMATS.items():
-                Path(folder, each.file_name).write_bytes(render(report, name).encode())
-            for path in sorted(path for path in Path(folder).rglob("*") if path.is_file()):
-                archive.write(path, path.relative_to(folder))
-        if unproven:
-            _logger.warning("The bundle's traces do not give all findings of %s again.", printable(listed(unproven)))
+            check = Check(evidence, report, Path(folder))
+            for each in evidence_files(evidence, analysis.options):
+                check.keep_if_sampled(each)
+                _add(archive, f"{each.evidence.folder}/{each.name}", each.content)
+            for name, format_ in FILE_FORMATS.items():
+                _add(archive, format_.file_name, render(report, name).encode())
+            failures = check.failures()
+        if failures:
+            _logger.warning("The bundle's traces do not give all findings of %s again.", printable(listed(failures)))
         if (size := self._path.stat().st_size) > GOAL_BYTES:
             advice = "bundle fewer benchmarks or rounds, or --ignore a kernel that is extra in every round"
             _logger.warning(
                 "The bundle takes %.1f MB, over the 10 MB that every tracker accepts: %s.", size / 1e6, advice
             )
+
+
+def _add(archive: ZipFile, name: str, content: bytes) -> None:
+    entry = ZipInfo(name, time.localtime()[:6])
+    entry.compress_type, entry.external_attr = ZIP_DEFLATED, (stat.S_IFREG | 0o644) << 16
+    archive.writestr(entry, content)
 
 
 def _is_bundle(path: Path) -> bool:

@@ -1,14 +1,15 @@
-"""The folder that a bundle holds for one benchmark and rank: a manifest, some rounds and their launch list."""
+"""The folder that a bundle holds for each benchmark and rank: a manifest, some rounds and their launch list."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
-from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
-import numpy as np
 from msgspec import Struct
 
-from tracepipe.bundling.excerpts import Excerpt, ShownRound, write_excerpt
+from tracepipe.bundling.excerpts import Excerpt, ShownRound, encode_excerpts
+from tracepipe.bundling.rows import choose_rows, launchers_by_round
 from tracepipe.logs.json_lines import Launch
 from tracepipe.logs.listing import WILDCARD
 from tracepipe.manifest import LAUNCH_LOG_NAME, MANIFEST_NAME, Manifest, Selection
@@ -17,55 +18,86 @@ from tracepipe.observing.members import Member
 from tracepipe.options import Options
 from tracepipe.pairing.lists import PairedLog
 from tracepipe.pipeline.assembly import Provenance
-from tracepipe.pipeline.batch import Batch, Observed
-from tracepipe.traces.arrays import Ints
-from tracepipe.traces.rounds import FileRounds
-from tracepipe.traces.table import NO_OPERATOR, Origin, Role, Rows
+from tracepipe.pipeline.batch import Batch, Job, Observed
+from tracepipe.verdicts.profile import Subject
+
+_BATCH_ROWS = 30_000
+"""Small benchmarks are read together until they have this many rows, so that they share the cost of the array work."""
 
 
-class Exhibit(Struct):
-    """One benchmark and rank, the numbers of the rounds to show, and the findings that no round can show."""
+class Evidence(Struct, eq=False):
+    """What a bundle holds of one benchmark on one rank, in the folder named `folder`.
+
+    `rounds` are the numbers of the rounds to include. `carried` holds the findings that no round can show, which are
+    copied into the manifest.
+    """
 
     benchmark: Benchmark
     provenance: Provenance
-    folder: Path
+    folder: str
     rounds: set[int]
     carried: list[Finding]
 
 
-def write_exhibit(exhibit: Exhibit, options: Options) -> None:
-    """Reads the benchmark again, and writes those of the rounds that could be read whole."""
-    batch = Batch(options, exhibit.provenance.job[0].format)
-    batch.read(exhibit.provenance.job)
-    observed = batch.observe()
-    wanted = exhibit.provenance.verdict.stem, exhibit.benchmark.rank, exhibit.provenance.verdict.label
-    member, subject, _ = next(
-        each for each in observed.subjects if (each[0].stem, each[0].rank, each[0].label) == wanted
-    )
-    shown = {
+class EvidenceFile(NamedTuple):
+    evidence: Evidence
+    name: str
+    content: bytes
+
+
+def evidence_files(all_evidence: Sequence[Evidence], options: Options) -> Iterator[EvidenceFile]:
+    """Reads the inputs again, each of them once. Rounds that could not be read whole are left out."""
+    jobs: dict[str, dict[int, Job]] = defaultdict(dict)
+    wanted = {}
+    for each in all_evidence:
+        (series, _), verdict = each.provenance.job, each.provenance.verdict
+        jobs[series.format][id(series)] = each.provenance.job
+        wanted[id(series), verdict.stem, each.benchmark.rank, verdict.label] = each
+    for format_, of_format in jobs.items():
+        for observed in _read_in_batches(of_format.values(), options, format_):
+            found = []
+            for member, subject, _ in observed.subjects:
+                if evidence := wanted.get((id(member.series), member.stem, member.rank, member.label)):
+                    shown = _shown_rounds(evidence, member)
+                    found.append((evidence, member, shown))
+                    yield from _manifest_and_log(evidence, subject, shown, options)
+            yield from _traces(observed, found)
+
+
+def _read_in_batches(jobs: Iterable[Job], options: Options, format_: str) -> Iterator[Observed]:
+    batch = Batch(options, format_)
+    for job in jobs:
+        if batch.rows >= _BATCH_ROWS:
+            yield batch.observe()
+            batch = Batch(options, format_)
+        batch.read(job)
+    yield batch.observe()
+
+
+def _shown_rounds(evidence: Evidence, member: Member) -> dict[int, int]:
+    """The number of each round to include, by its index among the benchmark's rounds."""
+    return {
         index: number
         for index, number in enumerate(member.numbers)
-        if number in exhibit.rounds and not member.origins[index].trace.spoiled
+        if number in evidence.rounds and not member.origins[index].trace.spoiled
     }
-    exhibit.folder.mkdir()
-    _write_traces(exhibit.folder, observed, member, shown)
-    log = subject.log
+
+
+def _manifest_and_log(
+    evidence: Evidence, subject: Subject, shown: dict[int, int], options: Options
+) -> Iterator[EvidenceFile]:
+    log, benchmark, heads = subject.log, evidence.benchmark, evidence.provenance.verdict.heads
     lists = {number: log.lists[index] for index, number in shown.items() if log and index in log.lists}
     if log and lists:
-        lines = msgspec.json.Encoder().encode_lines(_launches(log, shown))
-        (exhibit.folder / LAUNCH_LOG_NAME).write_bytes(lines)
+        yield EvidenceFile(evidence, LAUNCH_LOG_NAME, msgspec.json.Encoder().encode_lines(_launches(log, shown)))
     selection = Selection(
         ignore=tuple(dict.fromkeys([*options.ignore, *subject.profile.bundled_ignore])),
-        carried=tuple(exhibit.carried),
-        heads={number: head for number, head in exhibit.provenance.verdict.heads.items() if number in exhibit.rounds},
+        carried=tuple(evidence.carried),
+        heads={number: head for number, head in heads.items() if number in evidence.rounds},
         is_expected=bool(log and log.is_expected),
         unsure_rounds=tuple(number for number, each in lists.items() if not each.is_sure),
         unbounded_rounds=tuple(number for number, each in lists.items() if not each.is_bounded),
     )
-    _write_manifest(exhibit.folder, exhibit.benchmark, selection)
-
-
-def _write_manifest(folder: Path, benchmark: Benchmark, selection: Selection) -> None:
     manifest = Manifest(
         tracepipe_manifest=1,
         name=benchmark.name,
@@ -74,43 +106,35 @@ def _write_manifest(folder: Path, benchmark: Benchmark, selection: Selection) ->
         environment=benchmark.environment,
         selection=selection,
     )
-    (folder / MANIFEST_NAME).write_bytes(msgspec.json.encode(manifest))
+    yield EvidenceFile(evidence, MANIFEST_NAME, msgspec.json.encode(manifest))
 
 
-def _write_traces(folder: Path, observed: Observed, member: Member, shown: dict[int, int]) -> None:
-    rounds, table = observed.rounds, observed.rounds.table
-    rows = table.rows
-    is_needed = (rows.origin != Origin.CALL) | np.isin(rows.launch, rows.launch[rows.role >= Role.KERNEL])
-    is_needed |= (rows.role == Role.BEGIN_CAPTURE) | (rows.role == Role.END_CAPTURE)
-    needed = np.flatnonzero(is_needed)
-    needed = needed[np.argsort(rounds.round[needed], kind="stable")]
-    edges = np.searchsorted(rounds.round[needed], np.arange(len(rounds.bounds)))
-    by_round = {each: needed[edges[each] : edges[each + 1]] for each in member.rounds}
-    operators = table.operators.site_of(rows.operator[np.concatenate([needed[:0], *by_round.values()])])
-    launchers, kinds = sorted(set(operators.tolist()) - {NO_OPERATOR}), {(0, ""): 0}
-    for indexes in _by_file(member, shown):
-        content, own = member.origins[indexes[0]].content, [member.rounds[index] for index in indexes]
-        chosen = np.concatenate([np.append(by_round[each], _syncs_of(observed, each)) for each in own])
-        # A call that was cut out of a graph needs the launch of that graph.
-        chosen = np.union1d(chosen, np.searchsorted(rows.launch, rows.launch[chosen]))
-        chosen = chosen[(rows.role[chosen] < Role.KERNEL) | np.isin(rounds.round[chosen], own)]
-        taken = rows.take(chosen)
-        ranges = [
-            ShownRound(
-                shown[at],
-                *_range_of(content, each, taken),
-                kinds.setdefault((rounds.operators[each], member.phases[at]), len(kinds)),
-            )
-            for at, each in zip(indexes, own, strict=True)
-        ]
-        places = np.minimum(np.searchsorted(own, rounds.round[chosen]), len(own) - 1)
-        on_device = content.pieces is not None and content.pieces.on_device
-        with (folder / f"round_{ranges[0].number:03}.json").open("wb") as file:
-            write_excerpt(file, table, Excerpt(taken, places, ranges, on_device, launchers))
+def _traces(observed: Observed, found: list[tuple[Evidence, Member, dict[int, int]]]) -> Iterator[EvidenceFile]:
+    """The traces for all the benchmarks of one batch."""
+    files = [(member, list(_by_file(member, shown))) for _, member, shown in found]
+    rounds = [[member.rounds[index] for index in indexes] for member, own in files for indexes in own]
+    chosen, launchers = choose_rows(observed, rounds), launchers_by_round(observed)
+    time_spans = iter(chosen.time_spans())
+    owners, excerpts = [], []
+    for (evidence, _, _), (member, own) in zip(found, files, strict=True):
+        sites = sorted({site for round_ in member.rounds for site in launchers.get(round_, ())})
+        kinds = {(0, ""): 0}
+        for indexes in own:
+            pieces, time_span = member.origins[indexes[0]].content.pieces, next(time_spans)
+            shown_rounds = []
+            for index in indexes:
+                kind = observed.rounds.operators[member.rounds[index]], member.phases[index]
+                start, end = _marked_range(member, index) or time_span
+                shown_rounds.append(ShownRound(member.numbers[index], start, end, kinds.setdefault(kind, len(kinds))))
+            owners.append(evidence)
+            excerpts.append(Excerpt(shown_rounds, pieces is not None and pieces.on_device, sites))
+    contents = encode_excerpts(observed.rounds.table, chosen, excerpts)
+    for evidence, excerpt, content in zip(owners, excerpts, contents, strict=True):
+        yield EvidenceFile(evidence, f"round_{excerpt.rounds[0].number:03}.json", content)
 
 
 def _by_file(member: Member, shown: dict[int, int]) -> Iterator[list[int]]:
-    """Marked rounds stay together as in their file. Calls that were cut at a flush have no range, and go alone."""
+    """Marked rounds stay together as in their file. A round that was cut at a flush has no range, and gets a file."""
     for read, indexes in groupby(shown, key=member.origins.__getitem__):
         if read.content.pieces and read.content.pieces.at_flushes:
             yield from ([index] for index in indexes)
@@ -118,19 +142,13 @@ def _by_file(member: Member, shown: dict[int, int]) -> Iterator[list[int]]:
             yield list(indexes)
 
 
-def _range_of(content: FileRounds, round_: int, rows: Rows) -> tuple[int, int]:
-    """A marked round keeps its range, and any other gets a range over all its rows."""
-    if content.pieces and not content.pieces.at_flushes:
-        piece = content.pieces.rounds[round_ - content.rounds.start]
-        return piece.start, piece.end
-    timed = rows.take(~rows.untimed)
-    return (int(timed.start.min()), int((timed.start + timed.duration).max())) if len(timed.start) else (0, 0)
-
-
-def _syncs_of(observed: Observed, round_: int) -> Ints:
-    """The synchronise calls that the clock measured this round by. One that also awaited later rounds would mislead."""
-    of_row, syncs, overruns = observed.rounds.round, observed.syncs, observed.overruns
-    return np.append(syncs.call[of_row[syncs.last_event] == round_], overruns.sync[of_row[overruns.event] == round_])
+def _marked_range(member: Member, index: int) -> tuple[int, int] | None:
+    """The start and end of the range that marks a round in its file, if one does."""
+    content = member.origins[index].content
+    if content.pieces is None or content.pieces.at_flushes:
+        return None
+    piece = content.pieces.rounds[member.rounds[index] - content.rounds.start]
+    return piece.start, piece.end
 
 
 def _launches(log: PairedLog, shown: dict[int, int]) -> Iterator[Launch]:

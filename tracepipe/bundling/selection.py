@@ -1,13 +1,11 @@
-"""Chooses the rounds of a bundle from the evidence of its findings, and checks the choice by analysing it."""
+"""Chooses the benchmarks and rounds that a bundle needs to show its findings."""
 
 import re
 from collections import defaultdict
-from pathlib import Path
 
-from tracepipe.bundling.evidence import Exhibit, write_exhibit
+from tracepipe.bundling.evidence import Evidence
 from tracepipe.model import Benchmark, Finding, Report
-from tracepipe.options import Options
-from tracepipe.pipeline.analysis import Analysis, analysis
+from tracepipe.pipeline.analysis import Analysis
 
 _CARRIED_KINDS = (
     "damaged",
@@ -19,45 +17,39 @@ _CARRIED_KINDS = (
     "other_thread",
     "dropped",
 )
-"""Their evidence is a broken file, an absent one, a log, a thread or a message that a bundle cannot hold."""
+"""These findings rest on what a bundle cannot hold: a broken or absent file, a log, a thread or a profiler's message.
+
+They are copied into the manifests instead.
+"""
 _UNSAFE = re.compile(r"[^A-Za-z0-9]+")
 
 Findings = dict[str | None, list[Finding]]
 
 
-def gather_evidence(original: Analysis, report: Report, folder: Path) -> list[str]:
-    """Fills the folder for the public `report`. Returns the benchmarks whose findings it does not reproduce."""
-    findings = _by_benchmark(report)
-    exhibits = _exhibits(original, report, findings, folder)
-    for exhibit in exhibits:
-        write_exhibit(exhibit, original.options)
-    with analysis([str(folder)], Options(metric=original.options.metric)) as again:
-        found = _by_benchmark(again.report)
-    names = dict.fromkeys(each.benchmark.name for each in exhibits)
-    return [name for name in names if _gist(found[name]) != _gist(findings[name])]
-
-
-def _exhibits(original: Analysis, report: Report, findings: Findings, folder: Path) -> list[Exhibit]:
-    """The benchmarks with a finding; if there is none, the first, so that the bundle can be analysed."""
+def choose_evidence(original: Analysis, report: Report) -> list[Evidence]:
+    """Takes the benchmarks with a finding. If there is none, it takes the first, so that the bundle can be analysed."""
+    findings = findings_by_benchmark(report)
+    of_rank = defaultdict(list)
+    for finding in report.finding_list:
+        of_rank[finding.benchmark, finding.rank].append(finding)
     entries = list(zip(report.benchmarks, original.provenances, strict=True))
-    carried = {name: [each for each in own if each.kind in _CARRIED_KINDS] for name, own in findings.items()}
-    exhibits: list[Exhibit] = []
-    for benchmark, provenance in [entry for entry in entries if findings[entry[0].name]] or entries[:1]:
-        own = [each for each in findings[benchmark.name] if each.rank == benchmark.rank]
-        place = folder / f"{len(exhibits):03}-{_UNSAFE.sub('_', benchmark.name)[:32].strip('_')}"
-        rounds = _rounds_to_show(benchmark, own) | provenance.verdict.relied_on
-        exhibits.append(Exhibit(benchmark, provenance, place, rounds, []))
-    # A finding of no one rank goes with its benchmark's first folder, and one of no benchmark with the first of all.
-    places = {(each.benchmark.name, each.benchmark.rank): each for each in exhibits}
-    firsts: dict[str | None, Exhibit] = {each.benchmark.name: each for each in reversed(exhibits)}
-    for name, own in carried.items():
+    chosen: list[Evidence] = []
+    for benchmark, provenance in [entry for entry in entries if entry[0].name in findings] or entries[:1]:
+        folder = f"{len(chosen):03}-{_UNSAFE.sub('_', benchmark.name)[:32].strip('_')}"
+        rounds = _rounds_to_show(benchmark, of_rank[benchmark.name, benchmark.rank]) | provenance.verdict.relied_on
+        chosen.append(Evidence(benchmark, provenance, folder, rounds, []))
+    # A finding about all ranks goes into its benchmark's first folder, and one about no benchmark into the very first.
+    by_rank = {(each.benchmark.name, each.benchmark.rank): each for each in chosen}
+    firsts: dict[str | None, Evidence] = {each.benchmark.name: each for each in reversed(chosen)}
+    for name, own in findings.items():
         for finding in own:
-            (places.get((name or "", finding.rank)) or firsts.get(name, exhibits[0])).carried.append(finding)
-    return exhibits
+            if finding.kind in _CARRIED_KINDS:
+                (by_rank.get((name or "", finding.rank)) or firsts.get(name, chosen[0])).carried.append(finding)
+    return chosen
 
 
 def _rounds_to_show(benchmark: Benchmark, findings: list[Finding]) -> set[int]:
-    """Those that the findings name, those that their witnesses relied on, and a complete one for the time."""
+    """The rounds that the findings name or were compared with, and a complete one to give the time."""
     shown = {n for each in findings if each.kind not in _CARRIED_KINDS for n in (*each.rounds, *each.compared_rounds)}
     complete = benchmark.complete_rounds
     if not any(each.number in shown for each in complete) and (spare := complete or benchmark.rounds * (not shown)):
@@ -65,13 +57,8 @@ def _rounds_to_show(benchmark: Benchmark, findings: list[Finding]) -> set[int]:
     return shown
 
 
-def _by_benchmark(report: Report) -> Findings:
+def findings_by_benchmark(report: Report) -> Findings:
     findings: Findings = defaultdict(list)
     for finding in report.finding_list:
         findings[finding.benchmark].append(finding)
     return findings
-
-
-def _gist(findings: list[Finding]) -> set[tuple[object, ...]]:
-    loud = (each for each in findings if each.severity != "info")
-    return {(each.kind, each.cause, each.severity, each.rank, each.kernel, *each.rounds) for each in loud}
