@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Annotated, Any, TypeVar
 
 import msgspec
@@ -15,7 +16,7 @@ _T = TypeVar("_T")
 Count = Annotated[int, Meta(ge=0, le=(1 << 63) - 1)]
 
 
-class Launch(Struct, omit_defaults=True):
+class Launch(Struct, frozen=True, gc=False, omit_defaults=True):
     """One line of a launch log. The name `*` says that kernels which the log does not list may run too."""
 
     name: Annotated[str, Meta(min_length=1)]
@@ -48,10 +49,11 @@ def listings(launches: Iterable[Launch]) -> list[Listing]:
             group.append(launch)
     has_rounds = any(round_ is not None for _, round_ in groups)
     wildcard = [Launch(WILDCARD)] * any(each.name == WILDCARD for group in groups.values() for each in group)
+    grids = {grid: three_dimensions(grid or ()) for grid in {each.grid for each in chain(wildcard, *groups.values())}}
     return [
         Listing(
             [launch.name.strip() for launch in group + wildcard],
-            [three_dimensions(launch.grid or ()) for launch in group + wildcard],
+            [grids[launch.grid] for launch in group + wildcard],
             round=round_,
             rank=rank,
         )
@@ -67,7 +69,11 @@ def _decoded(decoder: msgspec.json.Decoder[_T], line: str) -> _T | None:
         return None
 
 
-def _pick_triton(text: str) -> Iterator[str]:
+def _pick_triton(text: str) -> list[Launch]:
+    return _launches(list(_triton_launches(text)))
+
+
+def _triton_launches(text: str) -> Iterator[str]:
     """Events carry whole stacks and compiler output, so each is cut down to a launch log's line at once."""
     for line in _OBJECT.findall(text):
         if '"launch"' in line and (event := _decoded(_TRITON_EVENT, line)) and event.event_type == "launch":
@@ -75,29 +81,32 @@ def _pick_triton(text: str) -> Iterator[str]:
             yield msgspec.json.encode({"name": event.name, "grid": grid}).decode()
 
 
-def _pick_own(text: str) -> Iterator[str]:
-    return (line for line in _OBJECT.findall(text) if '"name"' in line and '"event_type"' not in line)
+def _pick_own(text: str) -> list[Launch]:
+    return _launches([line for line in _OBJECT.findall(text) if '"name"' in line and '"event_type"' not in line])
+
+
+def _launches(lines: list[str]) -> list[Launch]:
+    launches = {line: _launch(line) for line in dict.fromkeys(lines)}
+    return list(filter(None, map(launches.__getitem__, lines)))
 
 
 def _launch(line: str) -> Launch | None:
-    """Other JSON Lines have a `name` too. A launch has a grid, or no key that is foreign to launches."""
+    """Other JSON Lines have a `name` too. A line is a launch if it has a grid, or only keys that launches have."""
+    launch = _decoded(_LAUNCH, line)
+    if launch is None or launch.grid is not None:
+        return launch
     keys = (_decoded(_KEYS, line) or {}).keys()
-    return _decoded(_LAUNCH, line) if keys <= _KNOWN_KEYS or "grid" in keys else None
+    return launch if keys <= _KNOWN_KEYS or "grid" in keys else None
 
 
-def _parse(picked: list[str]) -> list[Listing]:
-    launches = {line: _launch(line) for line in set(picked)}
-    return listings(filter(None, map(launches.__getitem__, picked)))
-
-
-def _parse_own(picked: list[str]) -> list[Listing]:
+def _parse_own(picked: list[Launch]) -> list[Listing]:
     """A list of people or of tests has names too. Only a grid or the wildcard shows that these are launches."""
-    found = _parse(picked)
+    found = listings(picked)
     if not any(WILDCARD in listing.names or any(listing.grids or ()) for listing in found):
         for listing in found:
             listing.is_tentative = True
     return found
 
 
-TRITONPARSE = LogFormat("tritonparse", '"event_type"', _pick_triton, _parse)
+TRITONPARSE = LogFormat("tritonparse", '"event_type"', _pick_triton, listings)
 LAUNCH_LOG = LogFormat("launch log", '"name"', _pick_own, _parse_own)

@@ -1,6 +1,7 @@
 """What every log format gives, and what a format must provide."""
 
 from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 from msgspec import Struct
 
@@ -25,12 +26,16 @@ class Listing(Struct):
 
 
 class LogFormat(Struct, frozen=True):
-    """From the first piece of text that holds `mark` on, `pick` keeps what matters, and `parse` reads all it kept."""
+    """How to read one format. Reading starts at the first block of text that contains `mark`.
+
+    `pick` is called for each block, and gives the parts that matter. `parse` then gets all that was picked. Equal parts
+    are stored once, so they must be hashable, and should leave out what changes from line to line, such as a time.
+    """
 
     name: str
     mark: str
-    pick: Callable[[str], Iterable[str]]
-    parse: Callable[[list[str]], Iterable[Listing]]
+    pick: Callable[[str], list[Any]]
+    parse: Callable[[list[Any]], Iterable[Listing]]
 
 
 def three_dimensions(grid: Sequence[int]) -> Grid:

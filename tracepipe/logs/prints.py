@@ -34,11 +34,15 @@ def _signature_end(text: str) -> int | None:
     return None
 
 
+def _pick(text: str) -> list[str]:
+    return list(map(leading_name, _LINE.findall(text)))
+
+
 def _parse(picked: list[str]) -> list[Listing]:
-    return [Listing(list(filter(None, map(leading_name, picked))))]
+    return [Listing(list(filter(None, picked)))]
 
 
-PRINT = LogFormat("print", "launching kernels,", _LINE.findall, _parse)
+PRINT = LogFormat("print", "launching kernels,", _pick, _parse)
 
 
 def custom_print(pattern: str) -> LogFormat:

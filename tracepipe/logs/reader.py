@@ -1,6 +1,7 @@
 """A log file as sections: the launches of one rank, test and format."""
 
 import sys
+from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
@@ -8,11 +9,13 @@ from msgspec import Struct
 
 from tracepipe.errors import UnreadableError
 from tracepipe.files.source import Source
-from tracepipe.logs.json_lines import LAUNCH_LOG
+from tracepipe.logs.json_lines import LAUNCH_LOG, Launch
 from tracepipe.logs.listing import WILDCARD, Grid, Listing, LogFormat
 from tracepipe.logs.plain import read_plain
 from tracepipe.logs.pytest_output import names_a_test, title_changes
 from tracepipe.logs.text import blocks, rank_runs
+
+_NATIVE_UTF_32 = "utf-32-le" if sys.byteorder == "little" else "utf-32-be"
 
 
 class Section(Struct, eq=False):
@@ -105,12 +108,13 @@ class _Stream:
         self._formats = formats
         self._rank = rank
         self._line = 0
-        self._picked: dict[LogFormat, list[str]] = {}
+        self._picked: dict[LogFormat, list[object]] = {}
+        self._distinct: dict[object, object] = {}
 
     @property
     def has_launches(self) -> bool:
         """Whether this is surely no plain list. A list can be JSON Lines, whose mark is a common word."""
-        return any(picked and not picked[0].startswith("{") for picked in self._picked.values())
+        return any(picked and not isinstance(picked[0], Launch) for picked in self._picked.values())
 
     def feed(self, text: str, line: int) -> None:
         present = [each for each in self._formats if each.mark[:1] in text and each.mark in text]
@@ -129,6 +133,7 @@ class _Stream:
             self._log.titles.update([title] if title else [])
 
     def finish(self) -> None:
+        self._distinct = {}
         for each, picked in self._picked.items():
             listings = each.parse(picked)
             self._log.sections += _sections(self._log.path, self._line, each.name, self.title, self._rank, listings)
@@ -140,7 +145,8 @@ class _Stream:
             if each.mark in text:
                 self._picked.setdefault(each, [])
         for each, picked in self._picked.items():
-            picked += map(sys.intern, each.pick(text))  # logs repeat themselves, and memory need not
+            parts = each.pick(text)
+            picked += map(self._distinct.setdefault, parts, parts)  # a log repeats itself, so equal parts share memory
 
 
 def _by_rank(block: str) -> Iterable[tuple[int | None, str, int]]:
@@ -164,16 +170,17 @@ def _sections(
     sections = []
     for listing in listings:
         names, grids = listing.names, listing.grids
-        distinct = dict.fromkeys(names)
-        if partial := WILDCARD in distinct:
-            del distinct[WILDCARD]
+        codes = dict.fromkeys(names, 0)
+        if partial := WILDCARD in codes:
+            del codes[WILDCARD]
             grids = grids and [grid for name, grid in zip(names, grids, strict=True) if name != WILDCARD]
             names = [name for name in names if name != WILDCARD]
-        if len(distinct) > sys.maxunicode:
+        if len(codes) > sys.maxunicode:
             raise UnreadableError("it names over a million different kernels")
         if names:
-            codes = {name: chr(code) for code, name in enumerate(distinct)}
-            sequence = "".join(map(codes.__getitem__, names))
+            for code, name in enumerate(codes):
+                codes[name] = code
+            sequence = array("I", list(map(codes.__getitem__, names))).tobytes().decode(_NATIVE_UTF_32, "surrogatepass")
             own_rank = rank if listing.rank is None else listing.rank
             sections.append(
                 Section(
@@ -185,7 +192,7 @@ def _sections(
                     listing.round,
                     listing.exact,
                     partial,
-                    [*distinct],
+                    [*codes],
                     sequence,
                     grids,
                     listing.is_tentative,
