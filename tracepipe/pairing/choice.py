@@ -1,7 +1,8 @@
 """Chooses, among the sections on offer, those that speak for a benchmark."""
 
+from array import array
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
 from msgspec import Struct, structs
 
@@ -13,6 +14,7 @@ from tracepipe.pairing.coding import alphabet_of
 from tracepipe.pairing.fitting import Fit, fit
 from tracepipe.pairing.numbering import with_rounds_settled
 from tracepipe.pairing.offers import Offer
+from tracepipe.pairing.pools import Pool
 
 Observations = Sequence[Observation]
 
@@ -25,35 +27,68 @@ class Pairing(Struct):
 
 
 def pair(offer: Offer, recording: Recording, rank: int | None) -> Pairing:
-    """The benchmark's own sections come first, then the nearest that fit, and last those that can be no other's."""
-    observations = recording.observations
-    chosen: dict[str, list[Fit]] = {}
-    paired: set[int] = set()
-
-    def consider(sections: list[Section], is_own: bool) -> None:
-        by_format = defaultdict(list)
-        for section in sections:
-            by_format["expected" if section.is_expected else section.format].append(section)
-        for format_, candidates in by_format.items():
-            fitting, fits = _choose(candidates, recording, rank, is_forced=is_own and not chosen)
-            paired.update(section.identity for section in fitting)
-            if fits:
-                chosen.setdefault(format_, fits)
-            # A log that went unused must be reported, unless the benchmark has another and it adds nothing.
-            if is_own and chosen:
-                paired.update(section.identity for section in candidates if section.round is None)
-
+    """Tries the sections that are named after the benchmark, then the nearest pools, and then the last resort."""
     if any(name.startswith(WHOLE_REPLAY) for name in recording.launch_names):
         # Whatever a log lists may have run unseen inside such a replay.
-        on_offer = [*offer.own, *offer.last_resort, *(each for pool in offer.pools for each in pool.sections)]
-        return Pairing([], {section.identity for section in on_offer})
-    if observations:
-        consider(offer.own, is_own=True)
-        for pool in offer.pools:
-            consider(pool.sharing(recording.launch_names, rank), is_own=False)
-        if not chosen:
-            consider(offer.last_resort, is_own=True)
+        sections = [*offer.own, *offer.last_resort, *(each for pool in offer.pools for each in pool.sections)]
+        return Pairing([], {section.identity for section in sections})
+    if not recording.observations:
+        return Pairing([], set())
+    paired: set[int] = set()
+    chosen = _choose_by_format(offer.own, recording, rank, paired, are_own=True)
+    for pool in offer.pools:
+        for format_, fits in _choose_from_pool(pool, recording, rank, paired).items():
+            chosen.setdefault(format_, fits)
+    chosen = chosen or _choose_by_format(offer.last_resort, recording, rank, paired, are_own=True)
     return Pairing(list(chosen.values()), paired)
+
+
+def _choose_by_format(
+    sections: list[Section], recording: Recording, rank: int | None, paired: set[int], are_own: bool
+) -> dict[str, list[Fit]]:
+    """Gives the fits to use for each format, and adds the identities of the sections that fit to `paired`.
+
+    If the sections `are_own`, they belong to this benchmark, and one of them is used however badly it fits.
+    """
+    by_format = defaultdict(list)
+    for section in sections:
+        by_format["expected" if section.is_expected else section.format].append(section)
+    chosen: dict[str, list[Fit]] = {}
+    for format_, candidates in by_format.items():
+        fitting, fits = _choose(candidates, recording, rank, is_forced=are_own and not chosen)
+        paired.update(section.identity for section in fitting)
+        if fits:
+            chosen[format_] = fits
+        # An unused log must be reported, unless it is this benchmark's and adds nothing to the one that is used.
+        if are_own and chosen:
+            paired.update(section.identity for section in candidates if section.round is None)
+    return chosen
+
+
+def _choose_from_pool(pool: Pool, recording: Recording, rank: int | None, paired: set[int]) -> dict[str, list[Fit]]:
+    """As `_choose_by_format`. A recording like an earlier one gets the same fits, and adds nothing to `paired`."""
+    key = rank if pool.has_ranks else None, _what_pairing_reads(recording)
+    if key not in pool.known_fits:
+        shortlist, fitting = pool.shortlist(recording.launch_names, rank), set[int]()
+        pool.known_fits[key] = _choose_by_format(shortlist.sections, recording, rank, fitting, are_own=False)
+        paired.update(fitting, pool.paired_through(shortlist, fitting))
+    return pool.known_fits[key]
+
+
+def _what_pairing_reads(recording: Recording) -> Hashable:
+    """Recordings for which this is equal pair with the same sections in the same way."""
+    cutting = recording.opening, recording.between_rounds, frozenset(recording.set_apart), recording.is_renumbered
+    return tuple(map(_content_of, recording.observations)), tuple(recording.numbers), cutting
+
+
+def _content_of(observation: Observation) -> Hashable:
+    """The launches are given as numbers in one bytes object, since a long round is then quick to hash."""
+    numbers = {launch: number for number, launch in enumerate(observation.tally)}
+    order = array("I", list(map(numbers.__getitem__, observation.launches))).tobytes()
+    launches = tuple((each.name, each.is_gap, each.call) for each in numbers)
+    early = tuple(each.name for each in observation.early)
+    host = observation.has_calls, observation.operators, observation.replays
+    return observation.rounds, host, early, launches, order
 
 
 def _choose(

@@ -17,15 +17,15 @@ class Alphabet:
 
     def __init__(self, section: Section) -> None:
         self.names = list(map(logged_name, section.names))
-        self.codes: dict[str, str] = {}
-        merged = [self.codes.setdefault(spelling(name), chr(code)) for code, name in enumerate(self.names)]
+        self.codes: dict[str, int] = {}
+        merged = [self.codes.setdefault(spelling(name), code) for code, name in enumerate(self.names)]
         self.sequence = section.sequence if len(self.codes) == len(merged) else section.sequence.translate(merged)
 
     def code(self, name: str) -> str:
-        """The character of the most specific entry that may mean this kernel, or none."""
+        """The character of the most specific entry that may mean this kernel, or "" if there is no such entry."""
         for alias in reversed(aliases(name)):
             if alias in self.codes:
-                return self.codes[alias]
+                return chr(self.codes[alias])
         return ""
 
     def spell(self, launches: Sequence[Launch], distinct: Iterable[Launch]) -> str:
@@ -70,7 +70,7 @@ class Reading(Struct, frozen=True, eq=False):
 
 def whole_times(unit: str, spelled: Spelled) -> int:
     """The whole number of units that is nearest to what a round shows."""
-    launches = sum(spelled.counts.get(code, 0) for code in set(unit))
+    launches = sum(count for code, count in spelled.counts.items() if code in unit)
     if launches % len(unit):
         launches += spelled.gaps
     return max(1, int(launches / len(unit) + 0.5))

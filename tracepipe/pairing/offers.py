@@ -1,41 +1,14 @@
 """Which sections of which logs each benchmark may pair with, as far as paths and names can tell."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
 from tracepipe.catalogue.series import Series
 from tracepipe.catalogue.titles import TitleIndex
 from tracepipe.logs.reader import Log, Section
-from tracepipe.names import aliases, logged_name, spelling
-
-
-class Pool:
-    """Sections that must pair by shared kernels, with one copy of each. Many benchmarks share a pool, and its index."""
-
-    def __init__(self, sections: list[Section]) -> None:
-        self.sections = list({section.identity: section for section in reversed(sections)}.values())[::-1]
-
-    def sharing(self, names: Iterable[str], rank: int | None) -> list[Section]:
-        """The sections that list any of these kernels: the rank's own and the unlabelled ones, if it has any."""
-        if len(self.sections) == 1:
-            return self.sections
-        indexes = [self._index[alias] for name in names for alias in aliases(name) if alias in self._index]
-        found = {at for index in indexes for label in (rank, None) for at in index.get(label, ())}
-        if rank is None or not found:
-            found = {at for index in indexes for places in index.values() for at in places}
-        return [self.sections[at] for at in sorted(found)]
-
-    @cached_property
-    def _index(self) -> dict[str, dict[int | None, list[int]]]:
-        """The sections' places, by kernel and by rank."""
-        index: dict[str, dict[int | None, list[int]]] = {}
-        for at, section in enumerate(self.sections):
-            for name in section.names:
-                index.setdefault(spelling(logged_name(name)), {}).setdefault(section.rank, []).append(at)
-        return index
+from tracepipe.pairing.pools import Pool
 
 
 class Offer(Struct):
@@ -61,11 +34,11 @@ class OfferedLog(Struct):
     is_given: bool = False
     is_for_all: bool = False
     numbered_set: tuple[str, str] | None = None
-    audience: list[int] = []
+    audience: set[int] = set()
 
     def names_a_benchmark(self, titles: TitleIndex) -> bool:
         """Whether it is the log of a test run that has one of its benchmarks, if only as one that launched nothing."""
-        is_named = any(titles.find(title).intersection(self.audience) for title in self.log.titles)
+        is_named = any(titles.find(title) & self.audience for title in self.log.titles)
         return is_named and all(section.title for section in self.log.sections)
 
 
@@ -85,7 +58,7 @@ def make_offers(series: Sequence[Series], logs: Sequence[OfferedLog], titles: Ti
     for folder in sorted(by_folder, key=lambda folder: (folder is not None, -len(folder or ""))):
         audience, unclaimed, likely = set(below[folder]), list[Section](), defaultdict(list)
         for offered in by_folder[folder]:
-            offered.audience, unclaimed_before = below[folder], len(unclaimed)
+            offered.audience, unclaimed_before = audience, len(unclaimed)
             for section in offered.log.sections:
                 named = audience if offered.is_for_all else audience & titles.find(section.title or offered.stem)
                 # A file that is merely called like its folder may be any program's output, so it only goes first.

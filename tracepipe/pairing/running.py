@@ -13,6 +13,7 @@ from tracepipe.logs.listing import Grid
 from tracepipe.observing.observations import excess
 from tracepipe.observing.recording import Recording
 from tracepipe.pairing.coding import Alphabet, Reading, Spelled, is_whole_units, whole_times
+from tracepipe.pairing.counting import launch_counts, launches_in_common
 from tracepipe.pairing.searching import enclosing_stretch, has_in_any_order, split_before
 from tracepipe.pairing.units import even_share, find_runs, outermost, period_of
 
@@ -98,9 +99,9 @@ class RunningLog:
         period = period_of(log)
         if period < len(log) and period <= 2 * size:
             return _Unit(log[:period], 0, len(log) // period)
-        required = set(counts).intersection(*(each.counts for each in self._spelled if each.counts))
+        required = frozenset(counts).intersection(*(each.counts for each in self._spelled if each.counts))
         rarest = min(required or counts, key=lambda code: (counts[code], code), default=None)
-        runs = find_runs(log, required, rarest or Counter(log).most_common(1)[0][0], max(_LONGEST_UNIT, 4 * size))
+        runs = find_runs(log, required, rarest or chr(launch_counts(log).argmax()), max(_LONGEST_UNIT, 4 * size))
         units = []
         for run in outermost([run for run in runs if run.period <= 2 * size] or runs):
             # Set-up can end as the unit does, so the unit is turned to start as the fullest round does.
@@ -115,9 +116,11 @@ class RunningLog:
         return unit.repeats < needed, self._misfit(unit), -unit.repeats
 
     def _misfit(self, unit: _Unit) -> int:
-        wanted = Counter(unit.sequence * whole_times(unit.sequence, self._fullest))
-        lacking, surplus = excess(wanted, self._fullest.counts), excess(self._fullest.counts, wanted)
-        return max(0, sum(lacking.values()) - self._fullest.unseen) + sum(surplus.values())
+        """By how many launches the fullest round differs from the nearest whole number of units."""
+        times = whole_times(unit.sequence, self._fullest)
+        common = launches_in_common(unit.sequence, times, self._fullest.counts)
+        lacking, surplus = times * len(unit.sequence) - common, len(self._fullest.sequence) - common
+        return max(0, lacking - self._fullest.unseen) + surplus
 
     def _is_repeated_enough(self, unit: _Unit, times: int) -> bool:
         """A log too short to hold the rounds lists one of them, as a print during a graph's capture does."""
@@ -125,7 +128,7 @@ class RunningLog:
             return True
         if len(self._rounds) == 1:
             return self._shows_a_lone_round_to_be_short(unit.sequence * times)
-        is_too_short = bool(excess(Counter(self._recorded), Counter(self._log)))
+        is_too_short = launches_in_common(self._log, 1, Counter(self._recorded)) < len(self._recorded)
         return unit.repeats >= len(self._rounds) * times or (is_too_short and (times == 1 or not self._misfit(unit)))
 
     def _shows_a_lone_round_to_be_short(self, listed: str) -> bool:

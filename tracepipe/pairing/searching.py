@@ -1,9 +1,13 @@
 """Looks for rounds in a log that does not have their launches in a row."""
 
 from bisect import bisect_left
+from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
+
+from tracepipe.pairing.counting import code_points
+from tracepipe.traces.arrays import Ints
 
 _PLACES = 16
 """How many places to try. A log repeats itself, so further ones add time and nothing new."""
@@ -11,15 +15,17 @@ _PLACES = 16
 
 def has_in_any_order(log: str, launches: str) -> bool:
     """Whether some stretch of the log has just these launches, as it does when threads log in another order."""
-
-    def codes(text: str) -> np.ndarray:
-        return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
-
-    # With a random weight for each kernel, equal sums mean equal counts.
-    weights = np.random.default_rng(0).integers(1 << 62, size=ord(max(log)) + 1)
-    totals = np.concatenate([[0], np.cumsum(weights[codes(log)])])
+    weights, totals = _running_totals(log)
     stretches = totals[len(launches) :] - totals[: max(0, len(totals) - len(launches))]
-    return bool((stretches == weights[codes(launches)].sum()).any())
+    return bool((stretches == weights[code_points(launches)].sum()).any())
+
+
+@lru_cache(1)
+def _running_totals(log: str) -> tuple[Ints, Ints]:
+    """A random weight for each kernel, and their sum up to each launch. Equal sums then mean equal counts."""
+    codes = code_points(log)
+    weights = np.random.default_rng(0).integers(1 << 62, size=int(codes.max()) + 1)
+    return weights, np.concatenate([[0], np.cumsum(weights[codes])])
 
 
 def enclosing_stretch(log: str, launches: str, longest: int) -> str | None:

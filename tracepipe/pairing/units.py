@@ -1,8 +1,10 @@
 """Finds, in a log with no round markers, the unit of launches that repeats."""
 
-from collections import Counter
 from collections.abc import Collection, Iterator
+from functools import lru_cache
 from typing import NamedTuple
+
+from tracepipe.pairing.counting import CACHED_SEQUENCES, launch_counts
 
 _STARTS = 64
 _STEPS = 64
@@ -20,12 +22,14 @@ class Run(NamedTuple):
         return (self.stop - self.start) // self.period
 
 
+@lru_cache(CACHED_SEQUENCES)
 def period_of(sequence: str) -> int:
     """The length of the shortest unit of which the sequence is a whole number."""
     return (sequence * 2).find(sequence, 1) if len(sequence) > 1 else 1
 
 
-def find_runs(sequence: str, required: Collection[str], anchor: str, longest: int) -> list[Run]:
+@lru_cache(CACHED_SEQUENCES)
+def find_runs(sequence: str, required: frozenset[str], anchor: str, longest: int) -> list[Run]:
     """The runs whose unit is at most `longest` and holds every required launch. `anchor` is a launch of the unit."""
     runs: list[Run] = []
     stride = max(1, len(sequence) // _STARTS) if sequence.count(anchor) > _STARTS else 1
@@ -54,10 +58,9 @@ def outermost(runs: list[Run]) -> list[Run]:
 
 def even_share(sequence: str, parts: int) -> str | None:
     """One of `parts` equal shares of the launches, for a log whose threads or ranks interleave at random."""
-    counts = Counter(sequence)
-    if parts < 2 or any(count % parts for count in counts.values()):
+    if parts < 2 or len(sequence) % parts or ((counts := launch_counts(sequence)) % parts).any():
         return None
-    return "".join(launch * (count // parts) for launch, count in counts.items())
+    return "".join(chr(code) * (count // parts) for code, count in enumerate(counts.tolist()))
 
 
 def _runs_from(sequence: str, start: int, required: Collection[str], longest: int) -> Iterator[Run]:
