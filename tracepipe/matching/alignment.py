@@ -43,21 +43,6 @@ def place(
     return Placement(sorted(absences[index] for index in chosen), sorted(strays[index] for index in beyond))
 
 
-def has_substitution(ours: Sequence[Launch], theirs: Sequence[Launch], identify: Identify) -> bool:
-    """Whether some place has one kernel in our list and another in theirs, with no gap to hold the absent one."""
-    from rapidfuzz.distance import LCSseq
-
-    our_symbols, their_symbols = _symbols(ours, theirs, identify)
-    unmatchable = [_GAP - 1 if symbol == _GAP else symbol for symbol in their_symbols]
-    our_stop = their_stop = 0
-    for block in LCSseq.editops(our_symbols, unmatchable).as_matching_blocks():
-        sides = our_symbols[our_stop : block.a], their_symbols[their_stop : block.b]
-        if all(side and _GAP not in side for side in sides):
-            return True
-        our_stop, their_stop = block.a + block.size, block.b + block.size
-    return False
-
-
 def _symbols(ours: Sequence[Launch], theirs: Sequence[Launch], identify: Identify) -> tuple[list[int], list[int]]:
     """A number for each launch. Grids tell a repeated kernel's launches apart, where both sides agree on them."""
     distinct = set(ours), set(theirs)

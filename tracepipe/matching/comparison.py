@@ -1,68 +1,95 @@
-"""Holds one part against one peer: could they be the same work, and where would the absent launches go?"""
+"""Compares a part with one peer: could they be the same work, and where would the absent launches go?"""
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable, Mapping
+from functools import cache
+from operator import itemgetter
+from typing import TYPE_CHECKING
 
-import numpy as np
-
-from tracepipe.matching.alignment import has_substitution, place
+from tracepipe.matching.alignment import place
+from tracepipe.matching.sides import GAP_SYMBOL, HOLE, Side
 from tracepipe.observing.observations import Launch, excess
 from tracepipe.observing.parts import Part
-from tracepipe.observing.recording import Recording
-from tracepipe.observing.timeline import Timeline
-from tracepipe.traces.table import Origin
-from tracepipe.witnesses.clock import HOLE_NS, WAIT_NS
 from tracepipe.witnesses.suspicions import Absence
 
-_HOLE = Launch("", Origin.GAP)
+if TYPE_CHECKING:
+    from rapidfuzz.distance import Editops
+
+_NAME = itemgetter(0)
 
 Known = list[tuple[Hashable, int]]
-"""The identity and place of each absence that earlier peers supplied."""
+"""The identity and position of each absent launch that earlier peers showed."""
 
 
-def with_holes(recording: Recording, part: Part, round_: int) -> list[Launch]:
-    """A hole in a replay, or a wait at its end, shows where nodes may be absent, as a gap does among calls."""
-    launches = list(part.launches)
-    if part.is_replay:
-        timeline = Timeline(recording, part, round_)
-        launches += [_HOLE] * ((timeline.wait_ns or 0) >= WAIT_NS)
-        for at in np.flatnonzero(timeline.idle >= HOLE_NS)[::-1].tolist():
-            launches.insert(at, _HOLE)
-    return launches
+def has_more(counts: Mapping[Hashable, int], other: Mapping[Hashable, int]) -> bool:
+    """Whether the first has more of anything. Unlike `excess`, it stops at the first difference."""
+    for identity, count in counts.items():  # noqa: SIM110 (this is called for every pair, and `any` is twice as slow)
+        if count > other.get(identity, 0):
+            return True
+    return False
 
 
-def differ_by_absences(part: Part, peer: Part, ours: list[Launch], theirs: list[Launch]) -> bool:
+def differ_by_absences(ours: Side, theirs: Side) -> bool:
     """Whether the two could be one list of launches, from which each lost some. If not, they are different work.
 
     The peer can have lost something only where a gap shows it, or where no call would: in a graph, or without calls.
     """
-    surplus, peer_gaps = excess(part.counts, peer.counts), len(peer.launches) - peer.recorded
-    if not surplus:
+    part, peer = ours.part, theirs.part
+    if not has_more(part.counts, peer.counts):
         return True
-    called = {part.identify(each) for each in set(part.launches) if each.origin is Origin.CALLED}
-    if sum(count for identity, count in surplus.items() if identity in called) > peer_gaps:
-        return False
-    # The part can lack a launch that has no call without a gap, so only the peer's other launches must match in number.
-    uncalled = sum(each.origin is Origin.UNCALLED for each in peer.launches) if peer_gaps else 0
-    if 0 <= len(peer.launches) - len(part.launches) <= uncalled and sum(surplus.values()) <= peer_gaps:
-        return True
+    if ours.called or theirs.gaps:
+        surplus = excess(part.counts, peer.counts)
+        if sum(count for identity, count in surplus.items() if identity in ours.called) > theirs.gaps:
+            return False
+        # Losing a launch that has no call leaves no gap, so the part may be shorter by as many as the peer has of them.
+        if sum(surplus.values()) <= theirs.gaps and 0 <= len(peer.launches) - len(part.launches) <= theirs.uncalled:
+            return True
     # The same code captured at another size keeps most of its names and few of its grids.
-    shared_names = {name for name, _ in part.sizes} & {name for name, _ in peer.sizes}
-    if 2 * len(part.sizes & peer.sizes) <= len(shared_names):
+    if 2 * len(part.sizes & peer.sizes) <= len(ours.names & theirs.names):
         return False
-    return not has_substitution(ours, theirs, part.identify)
+    return not _has_substitution(ours, theirs)
 
 
-def has_news(part: Part, peer: Part, known: Known) -> bool:
-    return bool(excess(excess(peer.counts, part.counts), Counter(identity for identity, _ in known)))
+def _has_substitution(ours: Side, theirs: Side) -> bool:
+    """Whether some place has one kernel in our list and another in theirs, with no gap to hold the absent one."""
+    any_grid = _kernels_at_other_sizes(ours, theirs)
+    our_symbols, their_symbols = ours.symbols(any_grid), theirs.symbols(any_grid)
+    # Two gaps may hide different kernels, so they must not match each other.
+    matchable = their_symbols
+    if ours.has_gaps_or_holes and theirs.has_gaps_or_holes:
+        matchable = [GAP_SYMBOL - 1 if symbol == GAP_SYMBOL else symbol for symbol in their_symbols]
+    our_stop = their_stop = 0
+    for block in _longest_common_subsequence()(our_symbols, matchable).as_matching_blocks():
+        our_start, their_start = block.a, block.b
+        both_differ = our_start > our_stop and their_start > their_stop
+        if both_differ and GAP_SYMBOL not in our_symbols[our_stop:our_start] + their_symbols[their_stop:their_start]:
+            return True
+        our_stop, their_stop = our_start + block.size, their_start + block.size
+    return False
+
+
+@cache
+def _longest_common_subsequence() -> "Callable[[list[int], list[int]], Editops]":
+    """Imports rapidfuzz on first use, as sound benchmarks never need it."""
+    from rapidfuzz.distance import LCSseq
+
+    return LCSseq.editops
+
+
+def _kernels_at_other_sizes(ours: Side, theirs: Side) -> frozenset[str]:
+    """The kernels of which each side has a grid that the other lacks. In a replay, those are different nodes."""
+    our_sizes, their_sizes = ours.part.sizes, theirs.part.sizes
+    if ours.part.is_replay:
+        return frozenset()
+    return frozenset(map(_NAME, our_sizes - their_sizes)).intersection(map(_NAME, their_sizes - our_sizes))
 
 
 def new_absences(part: Part, peer: Part, ours: list[Launch], known: Known) -> list[Absence]:
     """What the part lacks of the peer, less as many of each kernel as are known, those at the same places first."""
     absences = place(ours, peer.launches, part.identify, excess(peer.counts, part.counts), {}).absences
     if part.is_replay:
-        holes = [at for at, launch in enumerate(ours) if launch is _HOLE]
+        holes = [at for at, launch in enumerate(ours) if launch is HOLE]
         absences = [Absence(each.source, each.at - bisect_left(holes, each.at), False) for each in absences]
     places, left = set(known), Counter(identity for identity, _ in known)
     identified = [(peer.identify(peer.launches[each.source]), each) for each in absences]

@@ -11,6 +11,7 @@ from tracepipe.matching.decision import Outcome, Ruling, decide
 from tracepipe.matching.idle import Idle, measure_idle_time
 from tracepipe.matching.missing import Context, Missing, Search
 from tracepipe.matching.peers import Peers
+from tracepipe.matching.sides import Sides
 from tracepipe.observing.observations import Launch, Observation, excess, observation_of
 from tracepipe.observing.recording import Mistimed
 from tracepipe.options import Ignored
@@ -133,7 +134,7 @@ def _find_missing(found: Differences, ignored: Ignored) -> None:
     comparable = [each for each in observations if each not in found.extra]
     has_peers = len(comparable) > 1 or any(each.replays > 1 for each in comparable)
     peers = Peers(comparable) if has_peers else _NO_PEERS
-    context = Context(case, peers, {event.round for event, _ in found.mistimed}, ignored)
+    context = Context(case, peers, {event.round for event, _ in found.mistimed}, ignored, Sides(case.recording))
     for observation in observations:
         has_holes = has_peers and any(found.idle[index].may_hide_nodes for index in observation.rounds)
         replays, outline = peers.of_replays(observation, has_holes), peers.of_outline(observation)

@@ -8,10 +8,11 @@ from functools import cached_property
 from msgspec import Struct, structs
 
 from tracepipe.matching.alignment import place
-from tracepipe.matching.comparison import Known, differ_by_absences, has_news, new_absences, with_holes
+from tracepipe.matching.comparison import Known, differ_by_absences, has_more, new_absences
 from tracepipe.matching.decision import Outcome, Ruling, decide
 from tracepipe.matching.estimates import median_durations, sound_rounds
 from tracepipe.matching.peers import Comparison, Peers
+from tracepipe.matching.sides import Side, Sides
 from tracepipe.model import median
 from tracepipe.observing.observations import Launch, Observation, excess
 from tracepipe.observing.parts import REPLAY, Part
@@ -43,6 +44,13 @@ class Context(Struct, frozen=True):
     peers: Peers
     mistimed: set[int]
     ignored: Ignored
+    sides: Sides
+
+    def first_sound_round(self, observation: Observation) -> int:
+        """The first of its rounds whose times can be trusted, or simply the first if there is none."""
+        if not self.mistimed:
+            return observation.rounds[0]
+        return next((each for each in observation.rounds if each not in self.mistimed), observation.rounds[0])
 
 
 class Search:
@@ -75,23 +83,30 @@ class Search:
 
     def _hold_against_peers(self, comparison: Comparison) -> None:
         """Each peer adds what the earlier ones did not have, so that no single round need be whole."""
-        part, recording, known = comparison.part, self._case.recording, Known()
-        ours = with_holes(recording, part, self._round)
+        part, known = comparison.part, Known()
+        ours = self._side(part, self._round)
+        accounted_for = dict(part.counts)
         for peer, relation in comparison.peers:
-            if not has_news(part, peer, known):
+            if not has_more(peer.counts, accounted_for):
                 continue
-            peer_round = (sound_rounds(peer.observation, self._context.mistimed) or peer.observation.rounds)[0]
+            peer_round = self._context.first_sound_round(peer.observation)
             is_of_its_kind = part.is_replay or relation is Relation.COUNTERPART
-            theirs = with_holes(recording, peer, peer_round)
-            if is_of_its_kind and differ_by_absences(part, peer, ours, theirs):
-                absences = self._drawn_into_gaps(part, peer, new_absences(part, peer, ours, known))
+            if is_of_its_kind and differ_by_absences(ours, self._side(peer, peer_round)):
+                absences = self._drawn_into_gaps(part, peer, new_absences(part, peer, ours.launches, known))
             elif self._open_gaps and not part.is_replay and _is_mostly_alike(part, peer):
-                absences = self._facing_like_gaps(part, peer, new_absences(part, peer, ours, known))
+                absences = self._facing_like_gaps(part, peer, new_absences(part, peer, ours.launches, known))
             else:
                 continue
             for group, ruling in self._rulings(ShortOfPeer(part, self._round, peer, peer_round, relation, absences)):
                 self._add(part, peer, group, ruling)
-                known += [(peer.identify(peer.launches[each.source]), each.at) for each in group]
+                for absence in group:
+                    identity = peer.identify(peer.launches[absence.source])
+                    known.append((identity, absence.at))
+                    accounted_for[identity] = accounted_for.get(identity, 0) + 1
+
+    def _side(self, part: Part, round_: int) -> Side:
+        sides = self._context.sides
+        return sides.of_replay(part, round_) if part.is_replay else sides.of_outline(part)
 
     def _drawn_into_gaps(self, part: Part, peer: Part, absences: list[Absence]) -> list[Absence]:
         """Each absence takes the open gap that it faces, or else any other, as threads can reorder launches."""

@@ -5,7 +5,8 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from typing import NamedTuple
 
-from tracepipe.observing.observations import Observation, excess
+from tracepipe.matching.comparison import has_more
+from tracepipe.observing.observations import Observation
 from tracepipe.observing.parts import Part, split_into_parts
 from tracepipe.observing.recording import NEAREST
 from tracepipe.witnesses.suspicions import Relation
@@ -43,7 +44,7 @@ class _Group:
         if (content := part.content) not in self._fuller:
             own = bisect_left(self._parts, -part.recorded, key=lambda each: -each.recorded)
             near = dict.fromkeys(self._parts[:NEAREST] + self._parts[max(0, own - NEAREST) : own + NEAREST])
-            fuller = [each for each in near if each.counts != part.counts and excess(each.counts, part.counts)]
+            fuller = [each for each in near if has_more(each.counts, part.counts)]
             self._fuller[content] = sorted(fuller, key=lambda each: len(part.sizes - each.sizes))
         return self._fuller[content]
 
@@ -95,7 +96,7 @@ class Peers:
         if at_place.rounds_in_all == 1 and usual is not None and usual.content != replay.content:
             counterparts.append(usual)
         alike = [
-            each for each in same_id.with_more_than(replay) if has_holes and not excess(replay.counts, each.counts)
+            each for each in same_id.with_more_than(replay) if has_holes and not has_more(replay.counts, each.counts)
         ]
         relation = Relation.ALIKE_BUT_RECURRING if at_place.rounds_of(replay) > 1 else Relation.ALIKE
         return [Peer(each, Relation.COUNTERPART) for each in counterparts] + [Peer(each, relation) for each in alike]
@@ -107,4 +108,4 @@ def _usual_replay(replays: list[Part]) -> Part | None:
     usual = max(group.rounds, key=group.rounds.__getitem__, default=None)
     if usual is None or 2 * group.rounds[usual] <= group.rounds_in_all:
         return None
-    return None if any(excess(each.counts, usual.counts) for each in group.rounds) else usual
+    return None if any(has_more(each.counts, usual.counts) for each in group.rounds) else usual
