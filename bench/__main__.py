@@ -15,6 +15,7 @@ import tracepipe
 from bench.history import write_history
 from bench.measure import Command, alternating
 from bench.nsight import write_million
+from bench.shapes import SHAPES, answer_of
 from bench.traces import kernel_names, logs
 from bench.workloads import WORKLOADS
 from tracepipe.reports.formats import FORMATS
@@ -46,6 +47,18 @@ class Bench:
             assert "log" in tracepipe.analyze(folder).benchmarks[0].witnesses
             self._row(name, ["analyze", folder], partial(tracepipe.analyze, folder), [*SUM_SCRIPT, folder])
         shutil.rmtree(folder)
+
+    def shapes(self) -> None:
+        """The row with `--bundle` is beside the plain analysis. Run with `--scale 2` to see how each grows."""
+        for name, write in SHAPES.items():
+            expected, found = write(folder := self.root / name, self.scale), answer_of(tracepipe.analyze(folder))
+            assert found == expected, f"{name}: {found}, and not {expected}"
+            self._row(name, ["analyze", folder], partial(tracepipe.analyze, folder))
+            if name == "faulty_benchmarks":
+                bundle, plain = self.root / "ticket.zip", [TRACEPIPE, "analyze", folder]
+                call = partial(tracepipe.analyze, folder, bundle=bundle)
+                self._row(f"{name} --bundle", ["analyze", folder, "--bundle", bundle], call, plain)
+            shutil.rmtree(folder)
 
     def archives(self) -> None:
         """Beside the sum script on the unpacked folder."""
