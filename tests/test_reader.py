@@ -178,3 +178,11 @@ def test_a_field_after_the_name_is_no_part_of_it(tmp_path):
     unusual = KERNEL.replace(b'"k"', b'"k", "note": "x"')
     trace = read(tmp_path, b"[" + b", ".join([unusual, MIDDLES["a broken host event"][0], unusual]) + b"]")
     assert rows_of(trace) == [("k", 1, 2)] * 2
+
+
+def test_a_range_may_end_with_a_bare_name_and_need_not_be_read_again(tmp_path):
+    host = HOST.replace(b'"k"', b'"say "hi""')
+    (path := tmp_path / "trace.json").write_bytes(b'{"traceEvents": [' + b", ".join([host] * 20) + b"]}")
+    spans = split(Source(path.name, str(path), path.stat().st_size), range_bytes=500)
+    assert len(spans) > 1
+    assert None not in [read_range(span, MARKER) for span in spans]

@@ -21,6 +21,7 @@ from tracepipe.traces.kineto.salvage import walk
 
 MAX_EVENT_BYTES = 16 << 20
 BOUNDARY = re.compile(rb"\}\s*,\s*\{")
+_START_OF_AN_EVENT = b'{"ph":'
 
 _EVENTS_KEY = re.compile(rb'"traceEvents"\s*:\s*\[')
 _BARE_ARRAY = re.compile(rb"\s*\[")
@@ -78,10 +79,20 @@ class PieceReader:
                 return self._refuse_long_event()
             self._fill()
         if not to_the_end:
-            return not self._read_up_to(len(self._buffer)) and not self._buffer.strip()
+            return self._read_end_of_range()
         if not self._add_document(b'{"traceEvents":[' + self._buffer + (b"}" if self._bare else b"")):
             self._salvage_end()
         return False
+
+    def _read_end_of_range(self) -> bool:
+        """Returns whether the range ended between two events."""
+        if self._read_up_to(len(self._buffer)):
+            return False
+        if not self._buffer.strip():
+            return True
+        # A damaged event is read only once the start of the next one is seen, and that lies in the next range.
+        self._buffer += b"," + _START_OF_AN_EVENT
+        return not self._walk(final=False) and self._buffer == _START_OF_AN_EVENT
 
     def _read_metadata(self) -> bool:
         """Reads the keys before the events, and returns whether events follow.
