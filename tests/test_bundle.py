@@ -5,7 +5,7 @@ import pytest
 from builders import ROPE, event, events, steps, write_rounds, write_trace
 
 from tracepipe import TracepipeError, analyze, render
-from tracepipe.bundling import bundle, selection
+from tracepipe.bundling import bundle, checking, selection
 
 SECRET = "hunter2"
 RUNS = {
@@ -146,3 +146,20 @@ def test_a_bundle_replaces_only_an_earlier_bundle(tmp_path):
     for paths, name in ((tmp_path / "t.zip", "t.zip"), (ROPE, "other.zip")):
         with pytest.raises(TracepipeError, match="would be lost"):
             analyze(paths, bundle=tmp_path / name)
+
+
+def test_benchmarks_that_are_bundled_together_each_keep_their_findings(tmp_path):
+    for number, (rounds, options, _) in enumerate(RUNS.values()):
+        write_rounds(tmp_path / f"run/{number}", *rounds, **options)
+    write_trace(tmp_path / "run/steps/trace.json", steps(*["a@mm b@add"] * 4, "a@mm -b@add"))
+    report = analyze(tmp_path / "run", bundle=tmp_path / "t.zip")
+    assert findings(analyze(tmp_path / "t.zip")) == findings(report)
+
+
+def test_the_sample_that_is_checked_has_each_sort_of_finding(tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(checking, "MOST_FOLDERS", 2)
+    monkeypatch.setattr(selection, "_rounds_to_show", lambda benchmark, findings: {0})
+    for name, last_round in {"first": "a ?b", "second": "a ?b", "third": "a"}.items():
+        write_rounds(tmp_path / "run" / name, "a b", last_round)
+    analyze(tmp_path / "run", bundle=tmp_path / "t.zip")
+    assert [name in caplog.text for name in ("first", "second", "third")] == [True, False, True]

@@ -240,3 +240,12 @@ CALLS = {
 def test_inductors_code_lists_what_a_call_is_sure_to_launch(tmp_path, lines, sure):
     (section,) = sections(tmp_path, SUBGRAPHS.format("\n    ".join(lines)))
     assert [name.removeprefix("triton_") for name in launches(section)] == sure.split()
+
+
+@pytest.mark.parametrize(
+    "line", ["launching kernels, add at %d us", "ShaderName : add %d", '{"name": "add", "grid": [1], "ts": %d}']
+)
+def test_what_changes_from_line_to_line_is_not_kept(line):
+    text = "".join(line % number + "\n" for number in range(3))
+    (format_,) = (each for each in log_formats(None) if each.mark in text)
+    assert len(set(format_.pick(text))) == 1
