@@ -11,7 +11,7 @@ from tracepipe import Report
 
 
 class Answer(NamedTuple):
-    """How many benchmarks a report has, how many of them were checked against a log, and how many kernels were lost."""
+    """How many benchmarks a report has, how many were checked against a log, and how many losses were proven."""
 
     benchmarks: int
     with_a_log: int
@@ -20,7 +20,8 @@ class Answer(NamedTuple):
 
 def answer_of(report: Report) -> Answer:
     with_a_log = sum("log" in benchmark.witnesses for benchmark in report.benchmarks)
-    lost = sum(each.missing for benchmark in report.benchmarks for each in benchmark.rounds)
+    rounds = (each for benchmark in report.benchmarks for each in benchmark.rounds)
+    lost = sum(not difference.in_doubt for each in rounds for difference in each.differences)
     return Answer(len(report.benchmarks), with_a_log, lost)
 
 
@@ -85,6 +86,16 @@ def autotuning(folder: Path, scale: int) -> Answer:
     _write_rounds(folder, unit, rounds=3, loses_a_kernel=True)
     lines = [printed([name]) for name in unit * 100 + kernel_names(1000, fusion=9)]
     (folder / "run.log").write_text("".join(random.Random(0).choices(lines, k=1_000_000 * scale)) + printed(unit) * 3)
+    return Answer(1, 1, 1)
+
+
+def warm_up_with_times(folder: Path, scale: int) -> Answer:
+    """A launch log with a million lines of warm-up, no two of which are equal."""
+    unit = kernel_names(5)
+    _write_rounds(folder, unit, rounds=3, loses_a_kernel=True)
+    names = enumerate(unit * (200_000 * scale + 3))
+    lines = (f'{{"name": "{name}", "grid": [{ts % 5 + 1}, 1, 1], "ts": {ts}}}\n' for ts, name in names)
+    (folder / "launches.jsonl").write_text("".join(lines))
     return Answer(1, 1, 1)
 
 
@@ -180,6 +191,7 @@ SHAPES: dict[str, Callable[[Path, int], Answer]] = {
         serving_with_a_log,
         warm_up,
         autotuning,
+        warm_up_with_times,
         bare_quotes,
         labelled_ranks,
         unlabelled_ranks,
