@@ -1,1 +1,1 @@
-"""`--bundle`: the reports, and the least evidence that gives the same findings, fit to post in public."""
+"""`--bundle`: a zip of the reports and of just enough evidence to give the same findings, safe to post in public."""

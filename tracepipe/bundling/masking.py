@@ -1,4 +1,4 @@
-"""The report as a bundle shows it: without the names of files, as it holds other files than the inputs did."""
+"""Removes the names of the input files from the report that goes into a bundle."""
 
 import re
 
@@ -11,7 +11,7 @@ from tracepipe.pipeline.analysis import Analysis
 
 
 def public_report(analysis: Analysis, bundle_name: str) -> Report:
-    """A copy. Its benchmarks and findings are in the order of the original's."""
+    """Gives a copy, whose benchmarks and findings are in the same order as in the original."""
     masks = dict.fromkeys(analysis.log_paths, LAUNCH_LOG_NAME)
     alternatives = "|".join(map(re.escape, sorted(masks, key=len, reverse=True)))
     private = re.compile(rf"(?<![^\W_])(?:{alternatives})(?![^\W_])" if masks else "(?!)")

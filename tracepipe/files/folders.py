@@ -1,4 +1,4 @@
-"""The files under a local folder."""
+"""Lists the files under a local folder."""
 
 import os
 from collections.abc import Iterator
@@ -7,11 +7,11 @@ from pathlib import PurePath
 from tracepipe.files.source import Source, describe
 from tracepipe.model import SkippedFile
 
-_FOREIGN_FOLDERS = frozenset({".git", ".venv", "__MACOSX", "__pycache__", ".pytest_cache", ".ipynb_checkpoints"})
+_IGNORED_FOLDERS = frozenset({".git", ".venv", "__MACOSX", "__pycache__", ".pytest_cache", ".ipynb_checkpoints"})
 
 
 class FolderWalk:
-    """Follows links, but reads no folder twice. `skipped` and `closed` list what it left out and could not open."""
+    """Follows links, but reads no folder twice. It lists what it `skipped`, and as `closed` what it cannot open."""
 
     def __init__(self, top: str) -> None:
         self.skipped: list[SkippedFile] = []
@@ -39,13 +39,13 @@ class FolderWalk:
                     self.skipped.append(SkippedFile(path, "not a regular file"))
                 elif entry.is_symlink() and not self._enter(entry.path):
                     self.skipped.append(SkippedFile(path, "a link to a folder that is read already"))
-                elif entry.name not in _FOREIGN_FOLDERS:
+                elif entry.name not in _IGNORED_FOLDERS:
                     yield from self._walk(entry.path, path + "/")
             except OSError as error:
                 self.closed.append(SkippedFile(path, describe(error)))
 
     def _enter(self, folder: str) -> bool:
-        """False if the folder lies in one that is read already, or holds one."""
+        """Notes that a folder will be read. Gives False if it lies in one that is read already, or holds one."""
         real = os.path.realpath(folder)
         parents = list(map(str, PurePath(real).parents))
         if real in self._roots or real in self._above_roots or not self._roots.isdisjoint(parents):

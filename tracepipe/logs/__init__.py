@@ -1,1 +1,1 @@
-"""Executor logs -> the launches that they list. Nothing here knows of traces."""
+"""Reads the launches that executors' logs list. Nothing here depends on traces."""

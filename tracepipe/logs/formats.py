@@ -1,4 +1,4 @@
-"""The log formats that are recognised by content. A new one is a file beside this, and an entry here."""
+"""The log formats that are recognised by their content. To add one, write a file beside this and list it here."""
 
 from tracepipe.logs.graph_dot import GRAPH_DOT
 from tracepipe.logs.inductor import INDUCTOR

@@ -20,7 +20,7 @@ _NODE = re.compile(r"graph_\d+_node_\d+")
 def _parse(picked: list[str]) -> Iterator[Listing]:
     starts = [index for index, part in enumerate(picked) if part == "digraph dot"]
     for start, stop in zip(starts, [*starts[1:], len(picked)], strict=False):
-        # The body of a conditional node runs any number of times, so such a graph lists nothing for sure.
+        # The body of a conditional node runs any number of times, so the launches of such a graph are unknown.
         if "CONDITIONAL" not in picked[start:stop]:
             yield _graph(picked[start + 1 : stop])
 
@@ -43,7 +43,7 @@ def _graph(parts: list[str]) -> Listing:
 
 
 def _dependency_order(nodes: int, edges: list[list[int]]) -> list[int]:
-    """Parallel branches keep the file's order."""
+    """Sorts the nodes so that each follows those that it depends on. Parallel branches keep the file's order."""
     waits, followers = Counter(after for _, after in edges), defaultdict(list)
     for before, after in edges:
         followers[before].append(after)

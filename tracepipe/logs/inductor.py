@@ -11,7 +11,7 @@ _END = "Output code written to:"
 
 
 def _pick(text: str) -> list[str]:
-    """With the logger's tag, other output between the lines can be left out. TORCH_LOGS_FORMAT can remove it."""
+    """Keeps the lines with the logger's tag. If TORCH_LOGS_FORMAT removed the tag, all lines are kept."""
     lines = text.split("\n")
     if _TAG not in text:
         return lines

@@ -14,14 +14,14 @@ _BRANCHES = (ast.If, ast.For, ast.While)
 _DATA_DEPENDENT_SIZE = re.compile(r"u\d+")
 _DERIVED_SIZE = re.compile(r"\w+numel\w*|ps\d+")
 _PARAMETER_OUTSIDE_THE_GRID = re.compile(r"r\d*_?numel|ks\d+")
-# Arguments are most of the syntax tree, and matter only where they may name an empty size.
+# Parsing arguments takes most of the time, so they are removed first unless one of them may be a size of 0.
 _PLAIN_ARGUMENTS = re.compile(r"\.run\((?![^\n]*(?:\b(?:u\d+|ps\d+|0)\b|numel))[^()\n]*\)")
 _MOST_LAUNCHES = 10_000_000
 """Functions that call each other twice double the list at each level, so it needs a limit to fit in memory."""
 
 
 def sure_launches(module: list[str]) -> list[str]:
-    """The Triton launches of one call, in order, less every kernel whose number of launches depends on the data."""
+    """The Triton launches of one call, in order. Kernels whose number of launches depends on the data are left out."""
     wrapper = _Wrapper(module)
     try:
         launches = wrapper.launches_of("call")
@@ -76,7 +76,10 @@ class _Wrapper:
         return []
 
     def _may_have_an_empty_grid(self, kernel: str, arguments: list[ast.expr]) -> bool:
-        """Triton skips such a launch. A reduction over no elements still runs, as it must write its result."""
+        """Whether the grid may be empty, in which case Triton skips the launch.
+
+        The size of a reduction does not count: over no elements it still runs, as it must write its result.
+        """
         if not kernel.startswith("triton_"):  # a kernel of the user's own gets its grid as the last three arguments
             return any(self._depends_on_data(size) or ast.unparse(size) == "0" for size in arguments[-3:])
         signature = self._module[self._starts[kernel]] if kernel in self._starts else ""
@@ -87,7 +90,7 @@ class _Wrapper:
         )
 
     def _note_derived_size(self, assignment: ast.Assign) -> None:
-        """A size that is an expression gets a variable first, as in `triton_poi_0_xnumel = 4*u0`."""
+        """Remembers a variable that holds a size which depends on the data, as in `triton_poi_0_xnumel = 4*u0`."""
         match assignment.targets:
             case [ast.Name(size)] if _DERIVED_SIZE.fullmatch(size) and self._depends_on_data(assignment.value):
                 self._derived_from_data.add(size)

@@ -38,9 +38,9 @@ _KEYS = msgspec.json.Decoder(dict[str, msgspec.Raw])
 
 
 def listings(launches: Iterable[Launch]) -> list[Listing]:
-    """One for each rank and round. In a log that numbers its rounds, launches outside them are set-up.
+    """Gives a list for each rank and round. If the log numbers its rounds, launches without a number are left out.
 
-    A launch over an empty grid is left out, as launchers log it and then skip it.
+    So is a launch over an empty grid, because launchers log it and then skip it.
     """
     groups: dict[tuple[int | None, int | None], list[Launch]] = {}
     for launch in launches:

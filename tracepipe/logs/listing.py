@@ -1,4 +1,4 @@
-"""What every log format gives, and what a format must provide."""
+"""What a log format must provide, and the lists of launches that it gives."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
@@ -6,15 +6,16 @@ from typing import Any
 from msgspec import Struct
 
 WILDCARD = "*"
-"""In place of a name: kernels that the log cannot name may run too."""
+"""Listed in place of a name, this says that kernels which the log cannot name may run too."""
 
 Grid = tuple[int, ...]
 
 
 class Listing(Struct):
-    """Launches in the order logged. If `exact`, they are one call's, with no warm-up and no repeats.
+    """Launches in the order in which they were logged. If `exact`, they are one call's, without warm-up or repeats.
 
-    If `is_tentative`, the names may be those of anything, and are launches only if a trace has such kernels.
+    If `is_tentative`, the file may list something other than kernels, and counts as a log only if a trace has these
+    names.
     """
 
     names: list[str]
@@ -39,7 +40,7 @@ class LogFormat(Struct, frozen=True):
 
 
 def three_dimensions(grid: Sequence[int]) -> Grid:
-    """A grid as traces write it; none stays none."""
+    """Pads a grid to three dimensions, as traces write it. An unknown grid stays empty."""
     return (*grid, 1, 1)[:3] if grid else ()
 
 

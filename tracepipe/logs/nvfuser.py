@@ -1,4 +1,4 @@
-"""`NVFUSER_DUMP=launch_param,kernel_args`: each launch's grid and ids, but no name."""
+"""Reads the output of `NVFUSER_DUMP=launch_param,kernel_args`, which has each launch's grid and ids but no name."""
 
 import re
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ _OUTPUTS = "Outputs:"
 _END_OF_OUTPUTS = "Intermediate global buffers:"
 _LINE = re.compile(
     r"GridDim\.x = .*GridDim\.z = -?\d+"
-    # `Arguments for fusion5:` belongs to another option, and the parameters before it are no launch.
+    # `Arguments for fusion5:` is printed by another option. It is picked so that the grid before it is not used.
     r"|Arguments for (?:fusion +\d+ +group +\d+|fusion\d+)(?=:)"
     rf"|{_OUTPUTS}|{_END_OF_OUTPUTS}"
     # Releases differ in how they print a tensor's shape.
@@ -43,7 +43,10 @@ def _launch(entry: tuple[str, ...]) -> tuple[str, Grid] | None:
 
 
 def _writes_nothing(arguments: list[str]) -> bool:
-    """nvFuser prints before it skips a kernel whose outputs are all empty. An empty input alone may still be summed."""
+    """Whether all outputs are empty. nvFuser prints such a launch and then skips it.
+
+    An empty input is not enough, because a sum over it still writes a result.
+    """
     if _OUTPUTS not in arguments:
         return False
     shapes = []

@@ -1,4 +1,4 @@
-"""A list that the user points at: plain names, a JSON array of names, or JSON Lines with `name` or `kernel`."""
+"""Reads a list that the user gave: plain names, a JSON array of names, or JSON Lines with `name` or `kernel`."""
 
 import re
 from typing import Any
@@ -15,7 +15,7 @@ _COPY_OR_FILL = re.compile(r"Mem(cpy \w+|set)( \(.*\))?")
 
 
 def read_plain(text: str) -> list[Listing]:
-    """Raises UnreadableError at the first line that is no kernel name, so prose is never taken for a list."""
+    """Raises UnreadableError at the first line that is not a kernel name, so prose is never mistaken for a list."""
     if text.lstrip().startswith("["):
         try:
             return listings(_launch(item, f"item {number}") for number, item in enumerate(orjson.loads(text), 1))
@@ -39,7 +39,7 @@ def _line(line: str, place: str) -> Launch:
             raise UnreadableError(f"{place} is not valid JSON") from None
     if line == WILDCARD or leading_name(line) == line or _COPY_OR_FILL.fullmatch(line):
         return Launch(line)
-    raise UnreadableError(f"{place} is no kernel name")
+    raise UnreadableError(f"{place} is not a kernel name")
 
 
 def _launch(item: Any, place: str) -> Launch:
@@ -47,4 +47,4 @@ def _launch(item: Any, place: str) -> Launch:
     try:
         return msgspec.convert(fields, Launch, strict=False)
     except msgspec.ValidationError:
-        raise UnreadableError(f"{place} is no launch") from None
+        raise UnreadableError(f"{place} is not a launch") from None

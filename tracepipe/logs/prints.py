@@ -24,7 +24,10 @@ def leading_name(text: str) -> str:
 
 
 def _signature_end(text: str) -> int | None:
-    """Where the brackets close and nothing of a C++ name follows. In parentheses, `<` and `>` may be operators."""
+    """Where a C++ signature ends: all its brackets are closed, and neither `::` nor `(` follows.
+
+    Inside parentheses, `<` and `>` are not counted, as they may be operators.
+    """
     parentheses = angles = 0
     for bracket in _BRACKET.finditer(text):
         parentheses += (bracket[0] == "(") - (bracket[0] == ")")
@@ -46,7 +49,7 @@ PRINT = LogFormat("print", "launching kernels,", _pick, _parse)
 
 
 def custom_print(pattern: str) -> LogFormat:
-    """The name is the group called `name`, else the first group, else the whole match."""
+    """The format for `--log-pattern`. The kernel's name is the group `name`, or the first group, or the whole match."""
     line = re.compile(pattern)
     group = line.groupindex.get("name", min(line.groups, 1))
 

@@ -1,4 +1,4 @@
-"""Where one test's output ends and the next one's begins."""
+"""Finds where one test's output ends and the next one's begins, in the output of pytest."""
 
 import re
 import string
@@ -16,7 +16,7 @@ def names_a_test(text: str) -> bool:
 
 
 def title_changes(text: str) -> list[tuple[int, str | None]]:
-    """Offsets at which the running test changes, with its name, or None where none runs."""
+    """The offsets at which the running test changes, each with the new test's name, or None if no test runs."""
     starts = list(_node_ids(text)) if ":" in text else []
     starts += [(match.end(), match[1]) for match in _CAPTURE_HEADING.finditer(text)]
     if "=" in text:

@@ -1,4 +1,4 @@
-"""A log file as sections: the launches of one rank, test and format."""
+"""Reads a log file into sections. A section holds the launches of one rank and one test, in one format."""
 
 import sys
 from array import array
@@ -19,12 +19,17 @@ _NATIVE_UTF_32 = "utf-32-le" if sys.byteorder == "little" else "utf-32-be"
 
 
 class Section(Struct, eq=False):
-    """Launches as a string with a character for each: `names[ord(character)]`. Strings search and compare fast.
+    """The launches of one rank and test (`title`), in one format.
 
-    If `exact`, they are one call's. If `partial`, kernels that it does not list may run too. If `is_expected`, the
-    user gave it as all that a round runs. Copies of one section in one folder share an `identity`.
-    `is_tentative` is as for a `Listing`. If only the file's name suggests the `round`, `round_hint` is the rest of
-    that name.
+    `sequence` has a character for each launch, and the kernel's name is `names[ord(character)]`. Strings are quick to
+    search and to compare.
+
+    If `exact`, the launches are those of one call, without warm-up or repeats. If `partial`, kernels that are not
+    listed may run too. If `is_expected`, the user gave the list as everything that a round runs. For `is_tentative`,
+    see `Listing`.
+
+    If `round` comes only from the file's name, `round_hint` is the rest of that name. Copies of a section in one folder
+    have the same `identity`.
     """
 
     path: str
@@ -45,7 +50,7 @@ class Section(Struct, eq=False):
 
 
 class Log(Struct):
-    """`titles` also holds the tests that launched nothing."""
+    """`titles` holds the names of all tests in the log, including those that launched nothing."""
 
     path: str
     sections: list[Section]
@@ -81,7 +86,7 @@ def read_log(source: Source, formats: Sequence[LogFormat], or_plain: bool = Fals
         lists_launches = any(not section.is_tentative for section in log.sections)
         raise DamagedLogError(problem) if lists_launches else UnreadableError(problem)
     if or_plain and all(section.format == LAUNCH_LOG.name for section in log.sections):
-        # A plain list's JSON lines may have keys that a launch log's do not, and must not be dropped for it.
+        # A launch log skips JSON lines with unknown keys, but a list that the user gave must keep them.
         try:
             log.sections = _sections(log.path, 1, "list", None, None, read_plain("".join(kept))) or log.sections
         except UnreadableError:
@@ -91,7 +96,7 @@ def read_log(source: Source, formats: Sequence[LogFormat], or_plain: bool = Fals
 
 
 def in_a_row(sections: Sequence[Section]) -> Section:
-    """The sections of numbered rounds as one running log, for files that hold several rounds each."""
+    """Joins numbered sections into one, in the order of their numbers. This is for files that hold several rounds."""
     ordered = sorted(sections, key=lambda each: each.round or 0)
     names = [each.names[ord(code)] for each in ordered for code in each.sequence]
     names += [WILDCARD] * any(each.partial for each in ordered)
@@ -100,7 +105,7 @@ def in_a_row(sections: Sequence[Section]) -> Section:
 
 
 class _Stream:
-    """One rank's output, test after test."""
+    """Collects one rank's output, and makes sections of it whenever a test ends."""
 
     def __init__(self, log: Log, formats: Sequence[LogFormat], rank: int | None, title: str | None) -> None:
         self.title = title
@@ -113,7 +118,7 @@ class _Stream:
 
     @property
     def has_launches(self) -> bool:
-        """Whether this is surely no plain list. A list can be JSON Lines, whose mark is a common word."""
+        """Whether a log format was recognised. JSON lines do not count, as a plain list can consist of them too."""
         return any(picked and not isinstance(picked[0], Launch) for picked in self._picked.values())
 
     def feed(self, text: str, line: int) -> None:
@@ -150,7 +155,10 @@ class _Stream:
 
 
 def _by_rank(block: str) -> Iterable[tuple[int | None, str, int]]:
-    """Each rank's lines joined, up to each unlabelled line that starts a test for all of them."""
+    """Joins the lines of each rank, and gives the rank, the text and the offset of its first line.
+
+    An unlabelled line that starts a test does so for all ranks, so lines are never joined across it.
+    """
     texts: dict[int | None, list[str]] = defaultdict(list)
     offsets: dict[int | None, int] = {}
     for rank, text, offset in rank_runs(block):

@@ -1,4 +1,4 @@
-"""The times that pytest-benchmark published."""
+"""Reads the times in pytest-benchmark's JSON results."""
 
 import re
 from typing import Any
@@ -35,7 +35,7 @@ class _Results(Struct):
 
 
 def read_published(source: Source) -> dict[str, Published]:
-    """By node id. Raises UnreadableError."""
+    """Gives the results by pytest's node id. Raises UnreadableError."""
     try:
         results = msgspec.json.decode(read_text(source, errors="replace"), type=_Results)
     except (msgspec.DecodeError, RecursionError):

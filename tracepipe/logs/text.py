@@ -1,4 +1,4 @@
-"""A log as blocks of whole lines, less what CI services and launchers wrap round them."""
+"""Reads a log in blocks of whole lines, and removes the time stamps and labels that CI services and launchers add."""
 
 import codecs
 import io
@@ -18,15 +18,16 @@ _CI_STAMP = re.compile(rf"\n(?:[^\t\n]{{0,200}}\t[^\t\n]{{0,200}}\t)?\ufeff?{_TI
 _MPI_TAG = re.compile(r"\[(?:[^\[\]\s]{1,80},)?(\d{1,9})\](?:\[[^\[\]\s]{1,80}\])?<std(?:out|err)>:?")
 _TORCH_TAG = re.compile(r"\[(?:rank|default)(\d{1,9})\]:")
 _LINE_LABEL = re.compile(r"\[[A-Za-z_]*(\d{1,9})\]:| *(\d{1,9}): ")
-# Each starts with a literal, which `re` finds twice as fast as `in` finds so short a string.
+# These are patterns because `re` finds such short strings twice as fast as the `in` operator does.
 _SIGNS_OF_RANKS = (re.compile(r"\]:"), re.compile("<std"), re.compile(r"\n *\d{1,9}: "))
 _SIGN_OF_STAMPS = re.compile("Z ")
 
 
 def blocks(source: Source) -> Iterator[tuple[str, int]]:
-    """Unwrapped text that ends at the end of a line, with the number of its first line.
+    """Gives blocks of whole lines without colours and CI time stamps, each with the number of its first line.
 
-    Raises UnreadableError only after all that can be read, since that shows whether the file is a log at all.
+    Raises UnreadableError only after giving all that can be read, since that text shows whether the file is a log at
+    all.
     """
     decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder("utf-8-sig")("replace"), translate=True)
     pending: list[str] = []
@@ -53,7 +54,10 @@ def blocks(source: Source) -> Iterator[tuple[str, int]]:
 
 
 def rank_runs(block: str) -> Iterator[tuple[int | None, str, int]]:
-    """Each line with the rank that its launcher's label names, less that label, and its offset in lines."""
+    """Gives each line as the rank in its label, its text without the label, and its offset in lines.
+
+    A block without any labels is given in one piece.
+    """
     if ":" not in block or not _has_signs_of_ranks("\n" + block):
         yield None, block, 0
         return
@@ -75,7 +79,10 @@ def _has_signs_of_ranks(text: str) -> bool:
 
 
 def _is_numbered(lines: list[str]) -> bool:
-    """Whether labels such as `3: ` count different lines, where srun's name ranks that print the same ones."""
+    """Whether labels such as `3: ` are line numbers, and not the ranks that srun puts before each line.
+
+    Line numbers count up over lines that differ, while ranks tend to print the same line.
+    """
     labels = (_LINE_LABEL.match(line) for line in lines[:1000])
     numbered = [(int(label[2]), label.string[label.end() :]) for label in labels if label and label[2]]
     counting = sum(after == before + 1 and text != previous for (before, previous), (after, text) in pairwise(numbered))
@@ -83,7 +90,10 @@ def _is_numbered(lines: list[str]) -> bool:
 
 
 def _last_line_start(text: str) -> int:
-    """Where the last line starts that is whole enough to show that it does not continue the one before."""
+    """Where to end a block, so that no line is parted from its continuation in a GitLab log.
+
+    The last 64 characters are held back, as they may be too few to show whether a line is a continuation.
+    """
     cut = text.rfind("\n", 0, max(0, len(text) - 64))
     while cut >= 0 and _GITLAB_CONTINUATION.match(text, cut):
         cut = text.rfind("\n", 0, cut)

@@ -1,4 +1,4 @@
-"""Places the differences that counts have already decided."""
+"""Aligns two lists of launches, to find where the missing and extra ones belong. Their numbers are already known."""
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Mapping, Sequence
@@ -20,12 +20,15 @@ class Placement(NamedTuple):
 def place(
     ours: Sequence[Launch], theirs: Sequence[Launch], identify: Identify, lacking: Wanted, surplus: Wanted
 ) -> Placement:
-    """Which of their launches are the lacking ones, and which of ours are the surplus. A gap draws an absence to it."""
+    """Finds which of their launches are the `lacking` ones, and which of ours are the `surplus`.
+
+    Where there is a choice, a lacking launch is placed in a gap.
+    """
     from rapidfuzz.distance import Levenshtein
 
     our_symbols, their_symbols = _symbols(ours, theirs, identify)
     absences, strays = [], []
-    # With a hint the search is banded: its time grows with length times differences.
+    # With a hint, the time grows with the length times the number of differences, and not with the length squared.
     hint = sum(lacking.values()) + sum(surplus.values()) + 1
     for edit in Levenshtein.editops(their_symbols, our_symbols, score_hint=hint):
         tag, source, at = edit.tag, edit.src_pos, edit.dest_pos
@@ -34,7 +37,7 @@ def place(
         if tag != "delete" and our_symbols[at] != _GAP:
             strays.append(at)
 
-    # A moved launch is both absent and stray. Prefer absences that face a gap, or that nothing elsewhere answers.
+    # A launch that only moved is absent in one place and stray in another. Prefer launches that did not move, and gaps.
     moved, absent = Counter(our_symbols[at] for at in strays), Counter(their_symbols[each.source] for each in absences)
     absences.sort(key=lambda each: (moved[symbol := their_symbols[each.source]] >= absent[symbol], not each.in_gap))
     strays.sort(key=lambda at: absent[our_symbols[at]] >= moved[our_symbols[at]])
@@ -44,7 +47,11 @@ def place(
 
 
 def _symbols(ours: Sequence[Launch], theirs: Sequence[Launch], identify: Identify) -> tuple[list[int], list[int]]:
-    """A number for each launch. Grids tell a repeated kernel's launches apart, where both sides agree on them."""
+    """Numbers the launches of both lists.
+
+    A kernel's launches get different numbers for different grids, if one list has all the grids that the other has for
+    it.
+    """
     distinct = set(ours), set(theirs)
     our_grids, their_grids = (_grids(each, identify) for each in distinct)
     agreed = {key for key, grids in our_grids.items() if grids <= their_grids[key] or grids >= their_grids[key]}
@@ -66,6 +73,7 @@ def _grids(launches: set[Launch], identify: Identify) -> dict[Hashable, set[tupl
 
 
 def _first_of_each(keys: list[Hashable], wanted: Wanted) -> list[int]:
+    """The indexes of the first occurrences of each key, as many as are `wanted` of it."""
     left, chosen = dict(wanted), []
     for index, key in enumerate(keys):
         if left.get(key, 0) > 0:

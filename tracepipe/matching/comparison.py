@@ -86,7 +86,10 @@ def _kernels_at_other_sizes(ours: Side, theirs: Side) -> frozenset[str]:
 
 
 def new_absences(part: Part, peer: Part, ours: list[Launch], known: Known) -> list[Absence]:
-    """What the part lacks of the peer, less as many of each kernel as are known, those at the same places first."""
+    """The launches that the peer has and the part lacks, apart from those that earlier peers showed.
+
+    For each `known` absence, one launch of that kernel is left out: the one at the same position, if there is one.
+    """
     absences = place(ours, peer.launches, part.identify, excess(peer.counts, part.counts), {}).absences
     if part.is_replay:
         holes = [at for at, launch in enumerate(ours) if launch is HOLE]

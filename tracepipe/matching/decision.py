@@ -1,4 +1,4 @@
-"""The one decision: is a suspicion a fault? Every verdict of tracepipe on a loss or a time is made here.
+"""Decides whether a suspicion is a fault. Every verdict on a lost launch or a wrong time is made here.
 
 | Suspicion     | Proven by                                         | Dismissed by                                     |
 |---------------|---------------------------------------------------|--------------------------------------------------|
@@ -12,8 +12,8 @@
 | IdleTime      |                                                   | clock: it is short                               |
 | WrongDuration | clock                                             | clock: it is within drift                        |
 
-What is neither proven nor dismissed is in doubt. Other rounds are no witness here: they raise suspicions, and name
-and time what is missing, but that two rounds differ proves nothing.
+A suspicion that is neither proven nor dismissed is in doubt. Other rounds are not a witness: they raise suspicions,
+and give the name and duration of what is missing, but a difference between two rounds proves nothing by itself.
 """
 
 from enum import Enum, auto
@@ -29,11 +29,11 @@ WITNESSES = (calls.testify, log.testify, operators.testify, graph_ids.testify, c
 
 class Outcome(Enum):
     PROVEN = auto()
-    """An error. The time rests on the other rounds."""
+    """This gives an error, and the time is taken from the other rounds."""
     EXPLAINED = auto()
-    """No finding."""
+    """This gives no finding."""
     IN_DOUBT = auto()
-    """A warning. The fuller reading is believed, and the time is marked as doubtful."""
+    """This gives a warning. The time is taken from the fuller rounds, and is marked as doubtful."""
 
 
 class Ruling(Struct, frozen=True):

@@ -1,4 +1,4 @@
-"""Raises every suspicion about one benchmark, has each decided, and collects those that stand."""
+"""Raises every suspicion about one benchmark, has each decided, and collects those that were not dismissed."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -30,11 +30,14 @@ class Extra(Struct, frozen=True):
 
 
 class Differences(Struct):
-    """What stands against a benchmark. In `case`, the early events that are a round's own have joined its launches.
+    """All that is wrong or in doubt about a benchmark.
 
-    `missing` is by round. `early` holds the rulings on the remaining early events: spill-over, or in doubt.
-    `unlisted` holds the kernels that a log might have listed and does not, and `exposed` the rounds that may have
-    lost their head. `relied_on` holds the rounds that showed early events to be a round's own.
+    An early event is one that ran before the trace's first launch call. In `case`, those that proved to be a round's
+    own have been added to its launches, and `relied_on` holds the rounds that showed this. `early` holds the rulings on
+    the others, which are spill-over or in doubt.
+
+    `missing` is by round. `unlisted` holds the kernels that a log could have listed and does not. `exposed` holds the
+    rounds that may have lost their first records.
     """
 
     case: Case
@@ -67,7 +70,7 @@ def find_differences(case: Case, ignored: Ignored) -> Differences:
 
 
 def _split_by_list(case: Case) -> Case:
-    """Rounds that recorded the same may have different lists in a log that numbers its rounds."""
+    """Splits an observation whose rounds have different lists, as they can in a log that numbers its rounds."""
     if case.log is None:
         return case
     observations = []
@@ -84,7 +87,11 @@ def _with_observations(case: Case, observations: list[Observation]) -> Case:
 
 
 def _with_early_events_settled(case: Case) -> Differences:
-    """Asks about the last early event first: what was launched after a round's own launch is its own too."""
+    """Decides which early events are a round's own.
+
+    It goes from the last one backwards, since whatever was launched after one of the round's own launches is its own
+    too.
+    """
     if not any(each.early for each in case.recording.observations):
         return Differences(case)
     observations, early, relied_on = [], {}, set[int]()
@@ -104,7 +111,7 @@ def _with_early_events_settled(case: Case) -> Differences:
 def _find_surplus(
     observation: Observation, found: Differences, ask: Callable[[str, int], Ruling], ignored: Ignored
 ) -> None:
-    """Copies and fills are in no executor's log, so they are held against one only if it names them."""
+    """Finds launches that the log does not list. Copies and fills count only if the log names them somewhere."""
     log = found.case.log
     if log is None or (listed := log.list_for(observation)) is None:
         return
@@ -146,7 +153,7 @@ def _find_missing(found: Differences, ignored: Ignored) -> None:
 
 
 def _searched_together(observation: Observation, case: Case, by_the_clock: bool) -> list[list[int]]:
-    """Rounds that recorded the same are searched once, unless their own times or their sessions have a say."""
+    """Groups the rounds that need only one search. They recorded the same, but their times or sessions may matter."""
     if not (by_the_clock or case.heads):
         return [list(observation.rounds)]
     groups = defaultdict(list)

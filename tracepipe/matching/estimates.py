@@ -1,4 +1,4 @@
-"""How long a missing launch took in the rounds that have it."""
+"""Estimates the duration of a missing launch from the rounds that have it."""
 
 from collections.abc import Container
 from itertools import islice
@@ -17,7 +17,7 @@ def sound_rounds(observation: Observation, mistimed: Container[int]) -> list[int
 
 
 def median_durations(recording: Recording, source: Observation, rounds: list[int], positions: list[int]) -> list[int]:
-    """The median over these rounds of the launch at each position, as one kernel can run at several sizes."""
+    """The median duration at each position over these rounds. One kernel can run at several sizes."""
     offsets = np.array([recording.offset(source, position) for position in positions], np.int64)
     samples = np.sort(recording.events.duration[np.add.outer([recording.bounds[each] for each in rounds], offsets)], 0)
     medians: list[int] = ((samples[(len(rounds) - 1) // 2] + samples[len(rounds) // 2] + 1) // 2).tolist()

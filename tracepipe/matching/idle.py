@@ -20,7 +20,7 @@ _NEVER = 1 << 62
 
 
 class Idle(Struct, frozen=True, gc=False):
-    """The holes in a round's graphs together, and its longest wait at a synchronise."""
+    """The total length of the holes in a round's replays, and the round's longest wait at a synchronise."""
 
     holes_ns: int
     wait_ns: int
@@ -49,7 +49,7 @@ def measure_idle_time(recording: Recording) -> dict[int, Idle]:
 
 
 def find_unexplained_time(case: Case, measured: dict[int, Idle], rounds: list[Round]) -> Unexplained | None:
-    """Only complete rounds are asked about: a lost kernel has its finding, and explains the time that it leaves."""
+    """Looks for unexplained idle time in the complete rounds. In the others, the lost kernels explain it."""
     idle = {index: each.holes_ns + each.wait_ns for index, each in measured.items() if rounds[index].complete}
     typical = IdleTime(median_low(idle.values()), median_low([rounds[index].busy_ns for index in idle]))
     if decide(typical, case).outcome is Outcome.EXPLAINED:
@@ -62,7 +62,10 @@ def find_unexplained_time(case: Case, measured: dict[int, Idle], rounds: list[Ro
 
 
 def _shortest_holes(observation: Observation) -> Ints:
-    """For each event of the round, the shortest pause before it that is a hole. Only a graph's later nodes have one."""
+    """For each event of the round, how long a pause before it must be to count as a hole.
+
+    Only a pause between two nodes of a replay can be a hole.
+    """
     shortest = {launch: HOLE_NS if launch.origin is Origin.NODE else _NEVER for launch in observation.tally}
     recorded = [each for each in observation.launches if not each.is_gap] if observation.gaps else observation.launches
     holes = np.fromiter(map(shortest.__getitem__, recorded), np.int64, len(recorded))
@@ -73,7 +76,7 @@ def _shortest_holes(observation: Observation) -> Ints:
 
 
 def _holes_ns(recording: Recording, round_: int, shortest: Ints) -> int:
-    """A graph may wait for other streams, so a hole counts only while nothing else of the round runs."""
+    """Adds up a round's holes. A graph may wait for other streams, so only time in which nothing at all ran counts."""
     start, end = recording.intervals(round_, 0, len(shortest))
     order = np.argsort(start, kind="stable")
     idle = idle_before(start[order], end[order])

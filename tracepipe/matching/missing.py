@@ -1,4 +1,4 @@
-"""Finds the launches that some rounds lack. Calls and the log say how much is missing, and peers say what."""
+"""Finds the launches that a round lacks. The calls and the log show how many are missing, and peers show which."""
 
 from bisect import bisect_left
 from collections import Counter, defaultdict
@@ -24,9 +24,9 @@ from tracepipe.witnesses.testimony import Case
 
 
 class Missing(Struct, frozen=True, gc=False):
-    """A launch that belongs before position `at` of an observation, or in the `gap` there.
+    """A missing launch, which belongs before position `at` of an observation, or in the `gap` at that position.
 
-    `peer_round` is a round that has it, and `duration_ns` its median in the rounds like that one.
+    `peer_round` is a round that has the launch, and `duration_ns` is its median duration in the rounds like that one.
     """
 
     launch: Launch
@@ -54,10 +54,10 @@ class Context(Struct, frozen=True):
 
 
 class Search:
-    """The search in one round, which also stands for those that recorded the same.
+    """Searches one round for missing launches. The result also holds for the rounds that recorded the same.
 
-    It starts with the round's gaps and with what the log lists and the round lacks, and crosses those off as it finds
-    launches for them. `counted` holds the early events that count as the round's.
+    It starts with the round's gaps and with the launches that only the log has, and crosses them off as it finds what
+    belongs there. `counted` holds the early events that count as the round's own.
     """
 
     def __init__(self, context: Context, observation: Observation, round_: int, counted: tuple[Launch, ...]) -> None:
@@ -71,9 +71,9 @@ class Search:
 
     def run(self, comparisons: list[Comparison]) -> list[Missing]:
         for comparison in comparisons:
-            self._hold_against_peers(comparison)
+            self._compare_with_peers(comparison)
         if self._listed_lacking.total():
-            self._hold_against_log()
+            self._compare_with_log()
         for at, gap in self._open_gaps.items():
             if (ruling := decide(Unanswered(gap), self._case)).outcome is Outcome.PROVEN:
                 self._found.append(self._named_by_repeats(at, gap, ruling))
@@ -81,8 +81,8 @@ class Search:
             self._ask_about_the_head()
         return sorted(self._found, key=lambda each: (each.at, each.gap is not None))
 
-    def _hold_against_peers(self, comparison: Comparison) -> None:
-        """Each peer adds what the earlier ones did not have, so that no single round need be whole."""
+    def _compare_with_peers(self, comparison: Comparison) -> None:
+        """Each peer adds the absences that the earlier ones did not show, so no single round has to be complete."""
         part, known = comparison.part, Known()
         ours = self._side(part, self._round)
         accounted_for = dict(part.counts)
@@ -92,9 +92,9 @@ class Search:
             peer_round = self._context.first_sound_round(peer.observation)
             is_of_its_kind = part.is_replay or relation is Relation.COUNTERPART
             if is_of_its_kind and differ_by_absences(ours, self._side(peer, peer_round)):
-                absences = self._drawn_into_gaps(part, peer, new_absences(part, peer, ours.launches, known))
+                absences = self._placed_in_gaps(part, peer, new_absences(part, peer, ours.launches, known))
             elif self._open_gaps and not part.is_replay and _is_mostly_alike(part, peer):
-                absences = self._facing_like_gaps(part, peer, new_absences(part, peer, ours.launches, known))
+                absences = self._at_matching_gaps(part, peer, new_absences(part, peer, ours.launches, known))
             else:
                 continue
             for group, ruling in self._rulings(ShortOfPeer(part, self._round, peer, peer_round, relation, absences)):
@@ -108,8 +108,8 @@ class Search:
         sides = self._context.sides
         return sides.of_replay(part, round_) if part.is_replay else sides.of_outline(part)
 
-    def _drawn_into_gaps(self, part: Part, peer: Part, absences: list[Absence]) -> list[Absence]:
-        """Each absence takes the open gap that it faces, or else any other, as threads can reorder launches."""
+    def _placed_in_gaps(self, part: Part, peer: Part, absences: list[Absence]) -> list[Absence]:
+        """Puts each absence into the open gap at its position, or else into any other, as threads reorder launches."""
         if part.is_replay or not self._open_gaps:
             return [each._replace(in_gap=False) for each in absences]
         gaps = {bisect_left(part.positions, at): gap for at, gap in self._open_gaps.items()}
@@ -130,8 +130,12 @@ class Search:
             placed.append(Absence(absence.source, free.pop(), True) if free else absence._replace(in_gap=False))
         return sorted(placed)
 
-    def _facing_like_gaps(self, part: Part, peer: Part, absences: list[Absence]) -> list[Absence]:
-        """Other work can only lend a name to a gap of the same operator. A fill there may have had no bytes."""
+    def _at_matching_gaps(self, part: Part, peer: Part, absences: list[Absence]) -> list[Absence]:
+        """Keeps the absences that lie at a gap with the same operator and kind of call.
+
+        This is for a peer that did other work, which can only suggest a name for a gap. Fills are left out, since a
+        fill of no bytes leaves a gap although nothing was lost.
+        """
 
         def fits(absence: Absence) -> bool:
             gap, launch = self._open_gaps.get(part.positions[absence.at]), peer.launches[absence.source]
@@ -141,7 +145,11 @@ class Search:
         return list(filter(fits, absences))
 
     def _rulings(self, shortfall: ShortOfPeer) -> Iterator[tuple[list[Absence], Ruling]]:
-        """What a call or the log proves needs no further question. Unanswered fills and the rest are asked about."""
+        """Gives the absences in groups, each with its ruling.
+
+        Those that a call or the log proves come first. The fills without a record, and all the rest, are then put to
+        every witness as two groups.
+        """
         proven, fills, rest = defaultdict(list), [], []
         for absence, launch in zip(shortfall.absences, shortfall.absent, strict=True):
             gap = shortfall.part.launches[absence.at] if absence.in_gap else None
@@ -163,7 +171,7 @@ class Search:
                 yield group, ruling
 
     def _ask_calls_and_log(self, launch: Launch, gap: Launch | None) -> Ruling | None:
-        """Their proofs together; or else the doubt of a list that may not be the round's."""
+        """Gives the proofs of the calls and the log together. Without a proof, it gives the log's doubt, or None."""
         rulings = [decide(Unanswered(gap), self._case)] if gap else []
         if self._case.log and self._listed_lacking[self._case.log.identify(launch)]:
             rulings.append(decide(ShortOfList(self._observation), self._case))
@@ -194,8 +202,8 @@ class Search:
             peer_round = (rounds or source.rounds)[0]
             self._found.append(Missing(source.launches[position], at, gap, ruling, peer_round, duration_ns))
 
-    def _hold_against_log(self) -> None:
-        """Places what the log lists and no peer has. One unanswered graph launch can stand for any number of nodes."""
+    def _compare_with_log(self) -> None:
+        """Places the launches that the log lists and no peer has. A graph launch's gap can take any number of them."""
         log, launches = self._case.log, self._observation.launches
         assert log is not None
         positions = [at for at, each in enumerate(launches) if each.is_gap or log.identify(each) in log.scope]
@@ -223,7 +231,7 @@ class Search:
                 self._found.append(Missing(launch, at if gap else positions[absence.at], gap, ruling))
 
     def _named_by_repeats(self, at: int, gap: Launch, ruling: Ruling) -> Missing:
-        """A round that repeats one list of launches is its own peer."""
+        """Names a gap from the same position in another repeat, if the round repeats one list of launches."""
         observation = self._observation
         same = [each for each in self._repeats.same_as(at) if observation.launches[each].operator == gap.operator]
         if not same or gap.call is not observation.launches[same[0]].call:
@@ -237,7 +245,7 @@ class Search:
         return Repeats(self._observation)
 
     def _ask_about_the_head(self) -> None:
-        """A lost head that nothing else shows is at least one launch."""
+        """Adds one unnamed launch if the session is proven to have lost its head and nothing else showed that."""
         if self._case.heads[self._round] == "cut":
             is_shown = bool(self._found)
         else:
@@ -252,12 +260,12 @@ def _is_mostly_alike(part: Part, peer: Part) -> bool:
 
 
 def _call_of(launch: Launch) -> Role:
-    """The kind of gap that its loss would leave. One whose call is not recorded leaves none."""
+    """The kind of call whose gap would show this launch's loss. A launch with no recorded call leaves no gap."""
     return Role.OTHER_CALL if launch.origin is Origin.UNCALLED else launch.call
 
 
 def _by_call(gaps: dict[int, Launch]) -> dict[Role, list[int]]:
-    """The places of gaps by their kind of call, the last first."""
+    """The positions of the gaps for each kind of call, in reverse order so that `pop` gives the first."""
     places = defaultdict(list)
     for at in reversed(gaps):
         places[gaps[at].call].append(at)

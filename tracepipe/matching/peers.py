@@ -1,4 +1,4 @@
-"""Chooses what each part of a round is held against: rounds of its kind, and the same replay of other rounds."""
+"""Chooses the peers of each part: the outlines of rounds of the same kind, or the same replay in other rounds."""
 
 from bisect import bisect_left
 from collections import defaultdict
@@ -25,7 +25,7 @@ class Comparison(NamedTuple):
 
 
 class _Group:
-    """Parts that may be the same work, one for each distinct content: the fullest first, and then the commonest."""
+    """Parts that may be the same work. Equal parts are kept once, sorted by most launches and then by most rounds."""
 
     def __init__(self, parts: Iterable[Part]) -> None:
         self.rounds: dict[Part, int] = defaultdict(int)
@@ -66,7 +66,7 @@ class Peers:
         self._places = {place: _Group(parts) for place, parts in places.items()}
 
     def of_outline(self, observation: Observation) -> list[Comparison]:
-        """Rounds with other operators are of another kind. They are of use only to name a call that has no record."""
+        """Chooses rounds of the same kind. Rounds with other operators are added only to suggest names for gaps."""
         if observation not in self._parts:
             return []
         outline = self._parts[observation][0]
@@ -76,7 +76,7 @@ class Peers:
         return [Comparison(outline, peers)] if peers else []
 
     def of_replays(self, observation: Observation, has_holes: bool) -> list[Comparison]:
-        """A peer that is merely alike is of use only where the clock may have a proof: if a round `has_holes`."""
+        """Chooses peers for each replay. If `has_holes`, similar ones are added, as the clock may prove a loss."""
         replays = self._parts[observation][1] if observation in self._parts else {}
         usual = _usual_replay(list(replays.values())) if replays else None
         found = (Comparison(each, self._of_replay(each, place, usual, has_holes)) for place, each in replays.items())
@@ -88,7 +88,7 @@ class Peers:
         return next(each for each in replays if each.positions[0] == outline.positions[index])
 
     def _of_replay(self, replay: Part, place: int, usual: Part | None, has_holes: bool) -> list[Peer]:
-        """Serving traces have many alike graphs, so a counterpart has the replay's id, or its place in other rounds."""
+        """A counterpart must have the same graph id, or the same place in its round, as servers have similar graphs."""
         same_id, at_place = self._graphs[replay.graph], self._places[place, replay.observation.replays]
         if replay.graph and same_id.rounds_in_all > 1:
             return [Peer(each, Relation.COUNTERPART) for each in same_id.with_more_than(replay)]
@@ -103,7 +103,7 @@ class Peers:
 
 
 def _usual_replay(replays: list[Part]) -> Part | None:
-    """The graph of a round that replays one over and over: most replays equal it, and the others are parts of it."""
+    """The graph that a round replays over and over, if most of its replays equal it and the others are parts of it."""
     group = _Group(replays)
     usual = max(group.rounds, key=group.rounds.__getitem__, default=None)
     if usual is None or 2 * group.rounds[usual] <= group.rounds_in_all:

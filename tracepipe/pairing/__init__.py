@@ -1,1 +1,1 @@
-"""Finds each benchmark's logs, and what they list for each round. This is finished before anything is judged."""
+"""Finds the logs that belong to each benchmark, and what they list for each round, before anything is judged."""

@@ -1,4 +1,4 @@
-"""Chooses, among the sections on offer, those that speak for a benchmark."""
+"""Chooses, among the log sections that a benchmark may pair with, those that describe it."""
 
 from array import array
 from collections import Counter, defaultdict
@@ -20,7 +20,10 @@ Observations = Sequence[Observation]
 
 
 class Pairing(Struct):
-    """`fits` has a list for each format. `paired` also has the sections that fit but add nothing, by identity."""
+    """The sections chosen for a benchmark. `fits` has one list for each log format.
+
+    `paired` holds the identities of the sections that fit, including those that were not needed.
+    """
 
     fits: list[list[Fit]]
     paired: set[int]
@@ -94,9 +97,10 @@ def _content_of(observation: Observation) -> Hashable:
 def _choose(
     sections: list[Section], recording: Recording, rank: int | None, is_forced: bool
 ) -> tuple[list[Section], list[Fit]]:
-    """The sections that fit, and the fits to use. If `is_forced`, the best is used however badly it fits."""
+    """Gives the sections that fit, and the fits to use. If `is_forced`, the best is used however badly it fits."""
     of_rank = [section for section in sections if rank is None or section.rank in (rank, None)]
-    if not of_rank:  # a launcher's label may be the local rank, but another rank's list must not raise an alarm
+    if not of_rank:
+        # A launcher may label lines with the local rank. Another rank's list is used only if it fits exactly.
         whole_runs = [section for section in with_rounds_settled(sections, recording) if section.round is None]
         fits = [fit(section, recording, recording.observations) for section in whole_runs]
         exact = [each for each in fits if each.is_plausible and not each.misfit]
@@ -114,7 +118,10 @@ def _choose(
 def _choose_numbered(
     sections: list[Section], recording: Recording, rank: int | None, is_forced: bool
 ) -> tuple[list[Section], list[Fit]]:
-    """Where the logs and the traces count their rounds differently, the numbers only give the order."""
+    """Pairs each round with the section of its number.
+
+    If the logs and the traces number their rounds differently, the sections are joined in order and read as one log.
+    """
     numbers = set(recording.numbers)
     of_recorded_rounds = [section for section in sections if section.round in numbers]
     if recording.is_renumbered or not of_recorded_rounds:
@@ -138,7 +145,7 @@ def _choose_unnumbered(
 
 
 def _for_other_rounds(fits: list[Fit], preferred: list[Fit]) -> list[Fit]:
-    """The whole run's log speaks for the rounds that have no log of their own."""
+    """Limits the fits of a whole run's log to the rounds that have no log of their own in `preferred`."""
     if not (covered := {index for each in preferred for index in each.readings}):
         return fits
     rest = []
@@ -149,7 +156,7 @@ def _for_other_rounds(fits: list[Fit], preferred: list[Fit]) -> list[Fit]:
 
 
 def _calling_the_same_graphs(observations: Observations) -> list[list[Observation]]:
-    """A graph's code or dump does not say which rounds ran it. Those with the same operators are taken together."""
+    """Groups the rounds by their operators, because a graph's code or dump does not say which rounds ran it."""
     groups = defaultdict(list)
     for each in observations:
         groups[each.operators or each].append(each)
@@ -159,10 +166,11 @@ def _calling_the_same_graphs(observations: Observations) -> list[list[Observatio
 def _best(
     sections: list[Section], recording: Recording, observations: Observations, rank: int | None, is_forced: bool
 ) -> tuple[list[Section], list[Fit]]:
+    """Chooses the section that fits best, and any others that list further kernels of the same rounds."""
     are_graphs = sum(section.exact for section in sections) > 1
 
     def preference(each: Fit) -> tuple[bool, bool, float, int]:
-        """Of several graphs, the most complete comes first; of other sections, the nearest."""
+        """Among several graphs, the most completely recorded is best. Otherwise the least different section is."""
         distance = 1 - each.seen / each.size if are_graphs else each.misfit
         return not each.is_plausible, each.section.rank != rank, distance, -each.seen
 
@@ -178,7 +186,7 @@ def _best(
 
 
 def _addition(candidate: Fit, chosen: list[Fit], recording: Recording, observations: Observations) -> Fit | None:
-    """A further graph that ran in the same rounds, or another library's log."""
+    """The candidate's fit, if it is a further graph that ran in the same rounds, or another library's log."""
     section, first = candidate.section, chosen[0].section
     if not candidate.seen or section.rank != first.rank:
         return None
@@ -198,7 +206,7 @@ def _addition(candidate: Fit, chosen: list[Fit], recording: Recording, observati
 
 
 def _fits_by_round(sections: list[Section], recording: Recording) -> list[Fit]:
-    """Each round with its own log. Of several with its number, it takes the nearest."""
+    """Fits each round to the section with its number. If there are several, it takes the least different one."""
     by_number = defaultdict(list)
     for section in sections:
         by_number[section.round].append(section)

@@ -1,4 +1,7 @@
-"""Spells rounds in a section's own alphabet, a character for each launch, so that strings can do the searching."""
+"""Writes a round as a string with one character for each launch, so that it can be found in a log by string search.
+
+Each section of a log has its own alphabet: the characters that it gives to its kernels.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -13,7 +16,10 @@ from tracepipe.observing.observations import Counts, Launch, Observation
 
 
 class Alphabet:
-    """A section with its names demangled. `sequence` has one character for each kernel, however that was spelled."""
+    """The characters that a section gives to its kernels, and its launches as a `sequence` of them.
+
+    Names are demangled, and different spellings of one kernel get the same character.
+    """
 
     def __init__(self, section: Section) -> None:
         self.names = list(map(logged_name, section.names))
@@ -29,6 +35,7 @@ class Alphabet:
         return ""
 
     def spell(self, launches: Sequence[Launch], distinct: Iterable[Launch]) -> str:
+        """The launches as a string, without gaps and unlisted kernels. `distinct` holds each of them once."""
         codes = {launch: "" if launch.is_gap else self.code(launch.name) for launch in distinct}
         return "".join(map(codes.__getitem__, launches))
 
@@ -37,7 +44,11 @@ alphabet_of = lru_cache(4096)(Alphabet)
 
 
 class Spelled(Struct, frozen=True, eq=False):
-    """The launches of an observation that a section can speak for. `unseen` more may hide in gaps or before them."""
+    """An observation in a section's alphabet. Launches of kernels that the section never lists are left out.
+
+    `gaps` counts the kernel launch calls with no record, and `early` the listed kernels that ran before the first call.
+    Together they are `unseen`: launches of the round that the log may list and `sequence` lacks.
+    """
 
     observation: Observation
     sequence: str
@@ -56,10 +67,10 @@ def spelled_round(observation: Observation, alphabet: Alphabet) -> Spelled:
 
 
 class Reading(Struct, frozen=True, eq=False):
-    """What a section lists for a round.
+    """What a section lists for one round.
 
-    If `is_bounded`, the log shows where the round begins and ends. Unless `is_sure`, what the round lacks of the list
-    may have run just before or after it.
+    If `is_bounded`, the log shows where the round begins and ends. If not `is_sure`, a listed launch that the round
+    lacks may have run just before or after the round.
     """
 
     sequence: str
@@ -69,7 +80,7 @@ class Reading(Struct, frozen=True, eq=False):
 
 
 def whole_times(unit: str, spelled: Spelled) -> int:
-    """The whole number of units that is nearest to what a round shows."""
+    """How many times the round ran the unit, rounded to the nearest whole number and at least 1."""
     launches = sum(count for code, count in spelled.counts.items() if code in unit)
     if launches % len(unit):
         launches += spelled.gaps
@@ -77,5 +88,6 @@ def whole_times(unit: str, spelled: Spelled) -> int:
 
 
 def is_whole_units(unit: str, spelled: Spelled) -> bool:
+    """Whether the round has exactly the launches of a whole number of units, and no gap."""
     times = len(spelled.sequence) // len(unit)
     return times > 0 and not spelled.gaps and spelled.counts == Counter(unit * times)

@@ -1,4 +1,4 @@
-"""What one section of a log lists for each round, and how well that fits what the rounds show."""
+"""Works out what one section of a log lists for each round, and how well that fits what was recorded."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -15,9 +15,10 @@ from tracepipe.pairing.units import period_of
 
 
 class Fit(Struct):
-    """`readings` is by round. Of the `size` launches listed for the fullest round, `seen` are in that round.
+    """How a section fits a benchmark. `readings` gives what it lists for each round, by the round's index.
 
-    `misfit` counts the launches by which the two differ.
+    The numbers are for the round with the most launches. The section lists `size` launches for it, of which `seen` are
+    in the trace. `misfit` counts the launches that only one of the two has.
     """
 
     section: Section
@@ -28,14 +29,17 @@ class Fit(Struct):
 
     @property
     def is_plausible(self) -> bool:
-        """Benchmarks share common kernels, so a section must have more of a benchmark's than not."""
+        """Whether at least half of what it lists was seen. Less is not enough, as benchmarks share common kernels."""
         return self.seen > 0 and 2 * self.seen >= self.size
 
 
 def fit(
     section: Section, recording: Recording, observations: Sequence[Observation], taken: Counts | None = None
 ) -> Fit:
-    """`taken` is given where several graphs share a round: it holds the launches that others account for."""
+    """Fits a section to these observations.
+
+    `taken` is given if several graphs may share a round, and counts the launches that the other graphs account for.
+    """
     alphabet = alphabet_of(section)
     spelled = [spelled_round(each, alphabet) for each in observations]
     if taken:
@@ -52,7 +56,7 @@ def fit(
     if is_coherent:
         fullest = max(readings, key=lambda each: len(each.sequence))
         return Fit(section, by_round, *_score(readings[fullest].sequence, fullest))
-    # A short round is found in any log that shares a kernel with it, so the fit rests on the kernels in common.
+    # A short round can be found in almost any log, so the score counts the kernels in common instead of the launches.
     size, seen = len(alphabet.codes), len({code for each in spelled for code in each.counts})
     return Fit(section, by_round, size, seen, size - seen + 1)
 
@@ -63,7 +67,7 @@ def _without(spelled: Spelled, taken: Counts) -> Spelled:
 
 
 def _one_call(section: Section, recording: Recording) -> Reading:
-    """A list may hold the flush too, and the dump of a graph that holds a timing loop has all its calls."""
+    """The launches of one call. If the list has cache flushes, it is a timing loop, and one turn of it is taken."""
     alphabet = alphabet_of(section)
     flushes = {ord(code): None for name in recording.set_apart if (code := alphabet.code(name))}
     if not flushes or not (calls := alphabet.sequence.translate(flushes)):
@@ -72,7 +76,10 @@ def _one_call(section: Section, recording: Recording) -> Reading:
 
 
 def _whole_calls(call: Reading, spelled: list[Spelled], fullest: Spelled, is_shared: bool) -> dict[Spelled, Reading]:
-    """The list of one call, as many times as a round has it whole, or else as many as the fullest round has."""
+    """Repeats the list of one call for each round.
+
+    A round that is a whole number of calls gets that number. Any other gets as many as the fullest round.
+    """
     unit = call.sequence
     if is_shared:  # a kernel that two graphs have in common would count for both
         most = max(1, round(median_low(fullest.counts.get(code, 0) / n for code, n in Counter(unit).items())))
@@ -84,6 +91,7 @@ def _whole_calls(call: Reading, spelled: list[Spelled], fullest: Spelled, is_sha
 
 
 def _score(listed: str, spelled: Spelled) -> tuple[int, int, int]:
+    """Gives the `size`, `seen` and `misfit` of a `Fit`."""
     size = len(listed)
     if listed == spelled.sequence:
         return size, size, 0

@@ -1,4 +1,4 @@
-"""The result of pairing: for each round, one list of launches from all the logs that speak for it."""
+"""The result of pairing: one list of launches for each round, merged from all the logs that cover it."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -17,7 +17,7 @@ from tracepipe.traces.table import Role
 
 
 class LaunchList(Struct, frozen=True, eq=False):
-    """A round's launches by key. `is_bounded` and `is_sure` are as for a `Reading`."""
+    """The launches that the logs list for a round. See `PairedLog` for keys, and `Reading` for the two flags."""
 
     keys: list[str]
     grids: Sequence[Grid]
@@ -27,10 +27,13 @@ class LaunchList(Struct, frozen=True, eq=False):
 
 
 class PairedLog(Struct, frozen=True):
-    """A log may name a kernel less specifically than a trace does. `keys` maps each recorded name to the log's.
+    """What a benchmark's logs list. `lists` gives each round's launches, by the round's index.
 
-    `scope` holds the keys that are listed for any round. If `is_partial`, the log admits to other kernels. If
-    `is_expected`, the user gave it as all that a round runs.
+    A log may name a kernel less exactly than a trace does, so kernels are compared by key. `keys` maps every name to
+    its key, which is the name that the log uses. `scope` holds the keys that are listed for any round.
+
+    If `is_partial`, the log says that other kernels may run too. If `is_expected`, the user gave it with `--expect`, as
+    everything that a round runs.
     """
 
     paths: list[str]
@@ -53,7 +56,7 @@ class PairedLog(Struct, frozen=True):
         return self.keys.get(launch.name, launch.name)
 
     def launches_for(self, observation: Observation) -> list[Launch]:
-        """The list of an observation's rounds. A key that stands for one recorded kernel only gets its full name."""
+        """The launches listed for an observation. A key that means only one recorded kernel gets its full name."""
         listed, names = self.lists[observation.rounds[0]], defaultdict(list)
         for name, key in self.keys.items():
             if name in self.recorded_names:
@@ -79,7 +82,7 @@ class PairedLog(Struct, frozen=True):
 
 
 def paired_log(formats: list[list[Fit]], recording: Recording, selection: Selection | None) -> PairedLog | None:
-    """`selection` is a bundle's, and says what its launch log cannot."""
+    """Merges the fits of all formats. In a bundle, `selection` adds what its launch log has no fields for."""
     if not formats:
         return None
     selection = selection or Selection()
@@ -98,14 +101,14 @@ def paired_log(formats: list[list[Fit]], recording: Recording, selection: Select
     keys = _keys({name for each in names.values() for name in set(each)}, recorded)
 
     def joined(readings: tuple[Reading, ...], may_be_bounded: bool, may_be_sure: bool) -> LaunchList:
-        """Where logs of two formats list one kernel, the first speaks for it."""
+        """Joins a round's readings. If logs of two formats list the same kernel, only the first counts."""
         launches: list[str] = []
         grids: list[Grid] = []
-        speaker: dict[str, int] = {}
+        format_of_key: dict[str, int] = {}
         for reading in readings:
             own, format_ = list(map(keys.__getitem__, names[reading])), sources[reading][1]
             sizes = reading.grids or [()] * len(own)
-            if repeated := {key for key in set(own) if speaker.setdefault(key, format_) != format_}:
+            if repeated := {key for key in set(own) if format_of_key.setdefault(key, format_) != format_}:
                 sizes = [grid for key, grid in zip(own, sizes, strict=True) if key not in repeated]
                 own = [key for key in own if key not in repeated]
             launches += own
@@ -134,7 +137,7 @@ def _call_of(name: str) -> Role:
 
 
 def _keys(logged: set[str], recorded: Iterable[str]) -> dict[str, str]:
-    """Gives a logged name, and each kernel that it may mean, one key: the least specific name that is logged."""
+    """Maps each logged and recorded name to its key: the least specific logged name that may mean that kernel."""
     spelled = {spelling(name): name for name in sorted(logged)}
 
     def key(name: str) -> str:

@@ -1,4 +1,4 @@
-"""What the path of a log suggests about it, held against the names of the traces and of the other logs."""
+"""Reads a rank and a round from a log's path, if the names of the traces and of the other logs bear them out."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -11,7 +11,7 @@ from tracepipe.pairing.offers import OfferedLog, folders_above
 
 
 class _Name(NamedTuple):
-    """`folder` is `directory` less any last parts that only name a rank or a round."""
+    """A log's path, taken apart. `folder` is `directory` without any last parts that only name a rank or a round."""
 
     directory: str
     folder: str
@@ -21,7 +21,7 @@ class _Name(NamedTuple):
 
 
 class LogNames:
-    """`paths` are those of all text files, as a round or a rank that launched nothing leaves a log too."""
+    """`paths` are those of all text files, because a round or a rank that launched nothing also leaves a log."""
 
     def __init__(self, series: Sequence[Series], paths: Iterable[str]) -> None:
         self._all_series = series
@@ -37,7 +37,7 @@ class LogNames:
         self._one_for_each_round: dict[_Name, bool] = {}
 
     def offered(self, log: Log, is_given: bool = False, is_for_all: bool = False) -> OfferedLog:
-        """Gives the sections the rank and round in the log's path, where their own lines state none."""
+        """Places a log among the benchmarks. Sections that state no rank or round get those in the log's path."""
         name = _parse(log.path)
         has_traces_beside_it = name.round is None and name.directory in self._series_below
         folder = name.directory if has_traces_beside_it else name.folder
@@ -58,7 +58,10 @@ class LogNames:
         return OfferedLog(log, folder, stem, is_given, is_for_all, (name.folder, stem) if is_numbered else None)
 
     def _stem_and_rank(self, name: _Name, series: Sequence[Series]) -> tuple[str, int | None]:
-        """The number in `lora_rank8.log` is a size if a benchmark has that name, or if nothing shows such a process."""
+        """Decides whether a number such as that in `lora_rank8.log` is the rank of a process.
+
+        It is not if a benchmark has that whole name, or if nothing else shows that there is such a process.
+        """
         whole_stem = "_".join(filter(None, [name.stem, f"rank{name.rank}"]))
         if any(each.stem == whole_stem for each in series):
             return whole_stem, None
@@ -70,7 +73,10 @@ class LogNames:
         return name.stem, name.rank if is_a_process else None
 
     def _is_one_for_each_round(self, name: _Name, series: Sequence[Series]) -> bool:
-        """Whether each trace of a benchmark has a log named like this one. A lone trace must have the very name."""
+        """Whether some benchmark has a log named like this one for each of its traces.
+
+        If the benchmark has only one trace, the log must also be named like that trace.
+        """
         name = name._replace(directory="", round=None)
         if name not in self._one_for_each_round:
             numbers = self._rounds[name.folder, name.stem, name.rank] - {None}

@@ -1,4 +1,4 @@
-"""Decides by its content whether a log that is named like a round lists that round, or the whole run."""
+"""Decides whether a log whose name has a round's number lists that round or the whole run, by its content."""
 
 from collections import Counter, defaultdict
 
@@ -11,9 +11,9 @@ from tracepipe.pairing.coding import alphabet_of, spelled_round
 
 
 def with_rounds_settled(sections: list[Section], recording: Recording) -> list[Section]:
-    """A section that is not one round's loses the number that its name suggested.
+    """Removes the round's number from the sections that turn out to list a whole run.
 
-    Logs that are named alike are of one kind, so one that lists a single round speaks for all of them.
+    Logs whose names differ only in the number are decided together: if one lists a single round, they all do.
     """
     named_alike: dict[str, list[Section]] = defaultdict(list)
     for section in sections:
@@ -31,7 +31,10 @@ def _are_whole_runs(sections: list[Section], recording: Recording) -> bool:
 
 
 def _holds_several_rounds(section: Section, recording: Recording) -> bool:
-    """Whether it has room for the two fullest rounds together. A lone round counts twice, as warm-up repeats it."""
+    """Whether it lists enough launches for the two fullest rounds.
+
+    If there is only one round, it is counted twice, because a whole run's log would also list its warm-up.
+    """
     alphabet = alphabet_of(section)
     rounds = []
     for observation in recording.fullest:

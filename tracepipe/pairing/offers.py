@@ -1,4 +1,4 @@
-"""Which sections of which logs each benchmark may pair with, as far as paths and names can tell."""
+"""Finds the log sections that each benchmark may pair with, going only by paths and names."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -12,9 +12,11 @@ from tracepipe.pairing.pools import Pool
 
 
 class Offer(Struct):
-    """`own` sections are the benchmark's even if it ran none of their kernels. The nearest pool comes first.
+    """The sections that one benchmark may pair with.
 
-    `last_resort` holds the logs that can be no other benchmark's. They are its own if nothing else fits it.
+    `own` sections are named after it, and belong to it even if it ran none of their kernels. `pools` hold the sections
+    that are named after no benchmark, with the pool of the nearest folder first. `last_resort` holds the logs that
+    cannot belong to any other benchmark, and is used only if nothing else fits.
     """
 
     own: list[Section]
@@ -23,9 +25,11 @@ class Offer(Struct):
 
 
 class OfferedLog(Struct):
-    """A log, the folder whose benchmarks it is offered to, and what its file is called less any tokens.
+    """A log, and the benchmarks that it may belong to: those below `folder`, whose indexes are its `audience`.
 
-    Logs whose paths differ only in a round or a rank have the same `numbered_set`.
+    `stem` is the file's name without its suffix, rank and round. If `is_given`, the user named the file, and if
+    `is_for_all`, it applies to every benchmark. Logs whose paths differ only in a round or a rank have the same
+    `numbered_set`.
     """
 
     log: Log
@@ -37,13 +41,13 @@ class OfferedLog(Struct):
     audience: set[int] = set()
 
     def names_a_benchmark(self, titles: TitleIndex) -> bool:
-        """Whether it is the log of a test run that has one of its benchmarks, if only as one that launched nothing."""
+        """Whether it is a test run's log in which one of its benchmarks appears, even without any launch."""
         is_named = any(titles.find(title) & self.audience for title in self.log.titles)
         return is_named and all(section.title for section in self.log.sections)
 
 
 def make_offers(series: Sequence[Series], logs: Sequence[OfferedLog], titles: TitleIndex) -> list[Offer]:
-    """An offer for each series. Also fills in each log's audience, and each section's identity."""
+    """Gives an `Offer` for each series. Also fills in each log's `audience` and each section's `identity`."""
     _identify_sections(logs)
     offers = [Offer([], [], []) for _ in series]
     by_folder = defaultdict(list)
@@ -61,10 +65,10 @@ def make_offers(series: Sequence[Series], logs: Sequence[OfferedLog], titles: Ti
             offered.audience, unclaimed_before = audience, len(unclaimed)
             for section in offered.log.sections:
                 named = audience if offered.is_for_all else audience & titles.find(section.title or offered.stem)
-                # A file that is merely called like its folder may be any program's output, so it only goes first.
+                # A file that is only named like the folder may hold any output. It is tried first, but has to fit.
                 if not (section.title or offered.is_for_all):
-                    namesakes, named = named, {index for index in named if series[index].stem == offered.stem}
-                    for index in namesakes - named:
+                    named_alike, named = named, {index for index in named if series[index].stem == offered.stem}
+                    for index in named_alike - named:
                         likely[index].append(section)
                 if section.is_tentative:
                     named = set()
@@ -89,7 +93,7 @@ def make_offers(series: Sequence[Series], logs: Sequence[OfferedLog], titles: Ti
 
 
 def _benchmark_of(series: Series) -> tuple[str, str]:
-    """The same for all ranks and workers of one benchmark."""
+    """A key that is the same for all ranks and workers of one benchmark."""
     return series.folder, "" if series.is_worker else series.stem
 
 

@@ -1,7 +1,7 @@
-"""Reads a running log: one that lists set-up, warm-up and rounds alike, with no mark between them.
+"""Reads a running log: one that lists set-up, warm-up and rounds with no mark between them.
 
-Three readings are tried in turn. The log lists the rounds as they ran; or it repeats one unit, which is each round's
-list; or each round is looked for on its own.
+Three explanations are tried in turn. First, the log lists all rounds in a row, just as they were recorded. Second, it
+repeats one unit of launches, and each round should be that unit. Third, each round is searched for on its own.
 """
 
 from collections import Counter, defaultdict
@@ -19,13 +19,17 @@ from tracepipe.pairing.units import even_share, find_runs, outermost, period_of
 
 Readings = dict[Spelled, Reading]
 MOST_LOST = 0.25
-"""A stretch of the log that is longer than a round by more than this share is taken for other work."""
+"""If a stretch of the log exceeds a round by more than this share, it is other work and not that round with losses."""
 _LONGEST_UNIT = 4096
 """Units up to this long are looked for even beside short rounds, which may have lost most of their launches."""
 
 
 class _Unit(NamedTuple):
-    """`start` is where the log has it, if it has it in this order. `repeats` is 0 if the log has it only once."""
+    """A list of launches that a round may be made of.
+
+    `start` is its position in the log, or None if the log has it in another order. `repeats` is how often the log
+    repeats it, or 0 if it is the whole log.
+    """
 
     sequence: str
     start: int | None
@@ -45,7 +49,7 @@ class RunningLog:
         self._lists_work_between_rounds = any(map(alphabet.code, recording.between_rounds))
 
     def read(self) -> tuple[Readings, bool]:
-        """Also whether the readings hang together, as those of rounds that were looked for one by one do not."""
+        """Gives the readings, and False if all of them were found only by searching for each round on its own."""
         is_listed = len(self._rounds) > 1 and bool(self._recorded) and self._recorded in self._log
         if is_listed and not self._could_be_one_unit_cut_short():
             return self._as_they_ran(), True
@@ -57,14 +61,18 @@ class RunningLog:
         return self._one_by_one() | by_unit, bool(by_unit)
 
     def _could_be_one_unit_cut_short(self) -> bool:
-        """Rounds that lost the first one's head, the last one's tail or whole repeats would still be found in a row."""
+        """Whether the rounds could be equal ones that lost launches in a way that the log would not show.
+
+        If the log is `abab` and the rounds are `b` and `ab`, they are found in a row, although the first lost its `a`.
+        """
         steady = self._fullest.sequence * len(self._rounds)
         return self._recorded not in (steady, self._log) and self._recorded in steady
 
     def _as_they_ran(self) -> Readings:
-        """Warm-up may hide what the first rounds lost, and teardown what the last ones did.
+        """Gives each round its own launches as its list, and works out which rounds the log bounds.
 
-        Rounds that only repeat the same launches have no edge between them in the log, and so count as one stretch.
+        The first and last rounds may not be bounded: what they lost would look like warm-up or teardown in the log.
+        Neighbouring rounds that repeat the same unit count as one here, as the log shows no edge between them.
         """
         listed = [each.sequence for each in self._rounds if each.sequence]
         uses = Counter(listed)
@@ -80,12 +88,15 @@ class RunningLog:
     def _by_unit(self) -> Readings:
         for unit in sorted(self._units(), key=self._misfit):
             times = whole_times(unit.sequence, self._fullest)
-            if self._is_repeated_enough(unit, times) and (readings := self._held_to(unit, times)):
+            if self._is_repeated_enough(unit, times) and (readings := self._readings_of_unit(unit, times)):
                 return readings
         return {}
 
     def _units(self) -> Iterator[_Unit]:
-        """The unit that repeats, or else the whole log; and equal shares, for threads that interleave."""
+        """The units to try: the one that the log repeats, or else the whole log, and equal shares of the log.
+
+        The shares are for threads or ranks whose lines are mixed, so that nothing repeats in order.
+        """
         size = len(self._fullest.sequence) + self._fullest.unseen
         yield self._repeating_unit(size) or _Unit(self._log, 0, 0)
         calls = round(len(self._log) / max(1, size))
@@ -94,7 +105,10 @@ class RunningLog:
                 yield _Unit(share, None, parts)
 
     def _repeating_unit(self, size: int) -> _Unit | None:
-        """One over twice a round's size is a cycle of several rounds, unless the log has no shorter one."""
+        """The repeating unit that best fits a round of `size` launches.
+
+        A unit over twice that long is probably a cycle of several rounds, and is taken only if there is no shorter one.
+        """
         log, counts = self._log, self._fullest.counts
         period = period_of(log)
         if period < len(log) and period <= 2 * size:
@@ -104,7 +118,7 @@ class RunningLog:
         runs = find_runs(log, required, rarest or chr(launch_counts(log).argmax()), max(_LONGEST_UNIT, 4 * size))
         units = []
         for run in outermost([run for run in runs if run.period <= 2 * size] or runs):
-            # Set-up can end as the unit does, so the unit is turned to start as the fullest round does.
+            # Set-up may end like the unit, which shifts the run. So the unit is made to start as the fullest round.
             head = self._fullest.sequence[: run.period]
             start = log.find(head, run.start, run.start + 2 * run.period) if len(head) == run.period else -1
             start = run.stop - run.period if start < 0 else start
@@ -123,30 +137,42 @@ class RunningLog:
         return max(0, lacking - self._fullest.unseen) + surplus
 
     def _is_repeated_enough(self, unit: _Unit, times: int) -> bool:
-        """A log too short to hold the rounds lists one of them, as a print during a graph's capture does."""
+        """Whether the log repeats the unit often enough for all rounds.
+
+        A log that is too short for that may list a single round, as a print does that runs only during a graph's
+        capture.
+        """
         if not self._recorded:
             return True
         if len(self._rounds) == 1:
-            return self._shows_a_lone_round_to_be_short(unit.sequence * times)
+            return self._can_check_the_only_round(unit.sequence * times)
         is_too_short = launches_in_common(self._log, 1, Counter(self._recorded)) < len(self._recorded)
         return unit.repeats >= len(self._rounds) * times or (is_too_short and (times == 1 or not self._misfit(unit)))
 
-    def _shows_a_lone_round_to_be_short(self, listed: str) -> bool:
-        """A round that the log has in a row may be one step of a cycle, unless the rest is little and unlike it."""
+    def _can_check_the_only_round(self, listed: str) -> bool:
+        """Whether a benchmark's only round may be checked against this list.
+
+        If the log has the round's launches in a row, the round may be just one step of a longer cycle. So the list must
+        be at most twice as long, and must add other kernels or fill the round's gaps.
+        """
         own = self._fullest
         if own.sequence not in self._log or Counter(listed) == own.counts:
             return True
         is_little = len(listed) <= 2 * (len(own.sequence) + own.unseen)
         return is_little and bool(own.unseen or set(listed) - set(own.sequence))
 
-    def _may_be_a_lone_part_of(self, listed: str) -> bool:
-        """What stands beside a lone round in the log may be set-up, as the round's calls show no sign of it."""
+    def _may_include_set_up(self, listed: str) -> bool:
+        """Whether the further launches in this list may be set-up, as the only round has no calls for them."""
         own = self._fullest
         is_in_a_row = len(self._rounds) == 1 and own.sequence != "" and own.sequence in self._log
         return is_in_a_row and own.observation.has_calls and len(listed) > len(own.sequence) + own.unseen
 
-    def _held_to(self, unit: _Unit, times: int) -> Readings:
-        """The unit is the list of each kind of round that shows all of it, or of all rounds if they show the same."""
+    def _readings_of_unit(self, unit: _Unit, times: int) -> Readings:
+        """Gives the unit as the list of the rounds that it applies to.
+
+        It applies to a kind of round if those rounds together show all of it, and to all rounds if they recorded the
+        same.
+        """
         listed = unit.sequence * times
         wanted = Counter(listed)
         if any(excess(each.counts, wanted) for each in self._spelled):
@@ -154,7 +180,7 @@ class RunningLog:
         grids = None
         if self._grids and unit.start is not None:
             grids = self._grids[unit.start : unit.start + len(unit.sequence)] * times
-        reading, readings = Reading(listed, True, grids, not self._may_be_a_lone_part_of(listed)), Readings()
+        reading, readings = Reading(listed, True, grids, not self._may_include_set_up(listed)), Readings()
         are_alike = all(each.counts == self._fullest.counts for each in self._spelled)
         kinds = defaultdict(list)
         for each in self._spelled:
@@ -166,7 +192,7 @@ class RunningLog:
         return readings
 
     def _as_other_work(self, spelled: Spelled, unit: str, listed: str) -> Reading | None:
-        """A shorter round is not held to the unit if it is fewer units, or if the log has it between two of them."""
+        """Accepts a shorter round as it is, if it is a whole number of units or the log has it between two units."""
         own = spelled.sequence
         if not own or len(own) == len(listed) or spelled.gaps:
             return None
@@ -176,7 +202,10 @@ class RunningLog:
         return None
 
     def _one_by_one(self) -> Readings:
-        """The log has no place for a replay, whose launches it listed once, at capture."""
+        """Searches the log for each round on its own.
+
+        A replay that is not found gets no list, because a graph's launches are logged only once, when it is captured.
+        """
         is_reordered = self._recorded not in self._log and has_in_any_order(self._log, self._recorded)
         readings = {}
         for each in self._spelled:
@@ -195,7 +224,10 @@ class RunningLog:
         return readings
 
     def _with_what_follows(self) -> Iterator[tuple[Spelled, str]]:
-        """The steps of one session follow each other, so what the log lists between two was lost by one of them."""
+        """Gives each step of a session with all that the log lists up to the next step.
+
+        The steps follow each other directly, so a launch that is logged between two of them was lost by one of the two.
+        """
         sessions: list[list[Spelled]] = []
         for index, each in self._by_index.items():
             if index in self._opening or not sessions:

@@ -1,4 +1,4 @@
-"""Looks for rounds in a log that does not have their launches in a row."""
+"""Searches a log for rounds whose launches it does not list in a row."""
 
 from bisect import bisect_left
 from functools import lru_cache
@@ -10,11 +10,11 @@ from tracepipe.pairing.counting import code_points
 from tracepipe.traces.arrays import Ints
 
 _PLACES = 16
-"""How many places to try. A log repeats itself, so further ones add time and nothing new."""
+"""How many starting positions to try. A log repeats itself, so more would take time and find nothing new."""
 
 
 def has_in_any_order(log: str, launches: str) -> bool:
-    """Whether some stretch of the log has just these launches, as it does when threads log in another order."""
+    """Whether some stretch of the log has exactly these launches in any order, as when several threads log."""
     weights, totals = _running_totals(log)
     stretches = totals[len(launches) :] - totals[: max(0, len(totals) - len(launches))]
     return bool((stretches == weights[code_points(launches)].sum()).any())

@@ -1,4 +1,4 @@
-"""Finds, in a log with no round markers, the unit of launches that repeats."""
+"""Finds the unit of launches that a log repeats, when the log does not mark its rounds."""
 
 from collections.abc import Collection, Iterator
 from functools import lru_cache
@@ -7,7 +7,9 @@ from typing import NamedTuple
 from tracepipe.pairing.counting import CACHED_SEQUENCES, launch_counts
 
 _STARTS = 64
+"""About how many positions of a long log are tried as the start of a run."""
 _STEPS = 64
+"""How many periods are tried from each of them."""
 
 
 class Run(NamedTuple):
@@ -24,7 +26,7 @@ class Run(NamedTuple):
 
 @lru_cache(CACHED_SEQUENCES)
 def period_of(sequence: str) -> int:
-    """The length of the shortest unit of which the sequence is a whole number."""
+    """The length of the shortest unit that makes up the whole sequence when repeated: 2 for `ababab`."""
     return (sequence * 2).find(sequence, 1) if len(sequence) > 1 else 1
 
 
@@ -42,7 +44,7 @@ def find_runs(sequence: str, required: frozenset[str], anchor: str, longest: int
 
 
 def outermost(runs: list[Run]) -> list[Run]:
-    """A run inside another is a loop inside the round, such as a model's layers."""
+    """Leaves out the runs that lie within a longer one. Those are loops inside a round, such as a model's layers."""
     return [
         run
         for run in runs
@@ -64,7 +66,11 @@ def even_share(sequence: str, parts: int) -> str | None:
 
 
 def _runs_from(sequence: str, start: int, required: Collection[str], longest: int) -> Iterator[Run]:
-    """Shortest period first. A longer one must repeat all that a shorter one matched, and the launch that broke it."""
+    """The runs that pass through `start`, with the shortest period first.
+
+    A longer period must also repeat the launch at which a shorter one stopped matching, which lets the search skip
+    ahead.
+    """
     firsts = [sequence.find(launch, start, start + longest) for launch in required]
     if -1 in firsts:
         return
@@ -83,7 +89,7 @@ def _runs_from(sequence: str, start: int, required: Collection[str], longest: in
 
 
 def _matching_length(sequence: str, first: int, second: int, direction: int) -> int:
-    """How far the sequence reads the same from two places, forwards or backwards."""
+    """For how many launches the sequence is the same from two positions, going forwards (1) or backwards (-1)."""
     low, high = 0, len(sequence) - second if direction > 0 else first
 
     def agree(done: int, length: int) -> bool:

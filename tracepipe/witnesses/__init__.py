@@ -1,1 +1,4 @@
-"""A file for each witness, with one pure function: `testify(suspicion, case)` gives its word, or None."""
+"""The witnesses, one in each file. Each has a pure function `testify(suspicion, case)`.
+
+It gives a `Testimony`, or None if the witness knows nothing about that suspicion.
+"""

@@ -1,4 +1,4 @@
-"""The launch calls: the host's own record that something was launched, and where in the order."""
+"""The launch calls as a witness: they are the host's own record of what was launched, and in which order."""
 
 from functools import partial
 
@@ -35,7 +35,7 @@ def _of_shortfall(shortfall: ShortOfPeer) -> Testimony | None:
         return _says(Stance.RULES_OUT, "other rounds launch the same at that place", ours.rounds[:2])
     if shortfall.relation is Relation.ALIKE:
         return _says(Stance.EXPLAINS, "the host launched several graphs")
-    # A round with no graph at all is not excused: a paused profiler loses a replay together with its call.
+    # This does not explain a round with no graph at all, since a paused profiler loses a replay together with its call.
     if ours.captured != theirs.captured or (ours.replays and theirs.replays and ours.replays != theirs.replays):
         return _says(Stance.EXPLAINS, "the rounds launched or captured different numbers of graphs")
     is_unanswered_fill = not part.is_replay and all(each.in_gap for each in shortfall.absences)
@@ -51,12 +51,12 @@ def _of_early_event(observation: Observation, index: int, case: Case) -> Testimo
             own = (*observation.early[index:], *observation.launches)
             if all(ours.name == theirs.name for ours, theirs in zip(own, other.launches[-length:], strict=True)):
                 return _says(Stance.RULES_OUT, "another round has its call", other.rounds[:1])
-    # A kernel from an API that is not recorded has no call either, and need not open every round.
+    # A kernel that was launched through an unrecorded API has no call either, so it may well be the round's own.
     if recording.has_unrecorded_api:
         return None
     if clean := recording.without_early_events:
         return _says(Stance.PROVES, "other rounds open with no such event", clean.rounds[:1])
-    # One kernel might be launched by two APIs, but not a whole run of different ones.
+    # One kernel might be launched both with and without a recorded call, but hardly several different ones.
     early = {(launch.name, launch.grid) for launch in observation.early[: index + 1]}
     if len(early) > 1 and early <= {(each.name, each.grid) for each in observation.tally if not each.is_gap}:
         return _says(Stance.PROVES, "recorded calls launch the same kernels later in the round")

@@ -1,4 +1,4 @@
-"""The clock: work that the profiler lost still took time."""
+"""The clock as a witness: work that the profiler lost still took time."""
 
 import sys
 from collections import Counter
@@ -21,7 +21,7 @@ WAIT_NS = 100_000
 WAIT_RATIO = 2
 """A wait must also be this many times the other replay's, which shows what waiting costs on that machine."""
 FITTING_SHARE = 0.5
-"""Absent nodes fit into a time that is this share of theirs in the other replay, as durations vary."""
+"""Durations vary, so absent nodes count as fitting into a pause of this share of their time in the other replay."""
 IDLE_SHARE = 0.25
 """In sound recordings, holes in graphs came to at most 15% of the busy time."""
 DRIFT_SHARE = 0.01
@@ -51,7 +51,8 @@ def _of_short_replay(shortfall: ShortOfPeer, recording: Recording) -> Testimony 
         if not (needed := FITTING_SHARE * theirs.time_alone(sources[0], sources[-1] + 1)):
             continue
         if at < len(ours.idle):
-            usual = max(theirs.idle[sources[0] : sources[-1] + 2])  # a handover shows in the other replay too
+            # A pause for handing over to the copy engine shows in the other replay too, and is subtracted.
+            usual = max(theirs.idle[sources[0] : sources[-1] + 2])
             if ours.idle[at] - (usual if HOLE_NS <= usual < COPY_HOLE_NS else 0) >= max(HOLE_NS, needed):
                 return _says(Stance.PROVES, f"the replay has a hole of {duration(int(ours.idle[at]))} in its place")
         elif ours.wait_ns and ours.wait_ns >= max(WAIT_NS, needed, WAIT_RATIO * (theirs.wait_ns or 0)):
@@ -60,9 +61,10 @@ def _of_short_replay(shortfall: ShortOfPeer, recording: Recording) -> Testimony 
 
 
 def _could_not_have_fitted(shortfall: ShortOfPeer, ours: Timeline, theirs: Timeline) -> bool:
-    """Whether one absent node is too long for any place that it could have had, or all are for all places together.
+    """Whether the replay was too short to have run the absent nodes.
 
-    Equal nodes cannot be told apart, so each counts as the shortest of its like, and may have had any of their places.
+    That is so if one node is too long for every pause in which it could have run, or if all are too long for all pauses
+    together. Equal nodes cannot be told apart, so each is given the shortest duration and any position among them.
     """
     nodes = list(map(shortfall.peer.identify, shortfall.peer.launches))
     absent = Counter(nodes[each.source] for each in shortfall.absences)

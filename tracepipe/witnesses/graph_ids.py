@@ -1,4 +1,4 @@
-"""The ids that newer versions of torch give each graph's nodes."""
+"""Graph ids as a witness: newer versions of torch record which graph each node belongs to."""
 
 from collections.abc import Hashable
 from itertools import groupby

@@ -1,4 +1,4 @@
-"""The executor's log: the names and order of the launches of one library."""
+"""The executor's log as a witness: it has the names and the order of one library's launches."""
 
 from collections import Counter
 from functools import partial
@@ -30,7 +30,7 @@ def testify(suspicion: Suspicion, case: Case) -> Testimony | None:
 
 
 def _of_surplus(key: str, count: int, log: PairedLog, case: Case) -> Testimony:
-    """What most rounds run beside an expected list, such as a flush, is a part of the work that the list left out."""
+    """A launch beyond an expected list is a fault, unless most rounds have it too, as they do a cache flush."""
     having: list[int] = []
     others: list[int] = []
     for each in case.recording.observations if log.is_expected else ():
@@ -51,7 +51,7 @@ def _of_early_event(observation: Observation, index: int, log: PairedLog) -> Tes
     in_question = log.scope.intersection(early[: index + 1])
     if sum(lacking.values()) > observation.kernel_gaps and in_question & lacking.keys():
         return _says(Stance.RULES_OUT, "the log lists it in the round")
-    # Early events that make up a whole repeat of the list would fit the log as well if they were the round's own.
+    # If the early events include every listed kernel, they may be one more repeat in the round, so nothing is proven.
     if own.is_bounded and in_question and not in_question >= own.counts.keys():
         return _says(Stance.PROVES, "the log lists the round without it")
     return None

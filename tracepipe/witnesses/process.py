@@ -1,4 +1,4 @@
-"""The recording process, whose sessions lose their first records under some versions of CUPTI.
+"""The recording process as a witness. Under some versions of CUPTI, its sessions lose their first records.
 
 `observing/sessions.py` works out what the sessions of one process show about each other.
 """

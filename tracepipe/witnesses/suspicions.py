@@ -11,7 +11,10 @@ from tracepipe.observing.recording import Mistimed
 
 
 class Absence(NamedTuple):
-    """The fuller list's launch at `source`, which belongs before index `at`. If `in_gap`, it belongs in that gap."""
+    """A launch that the fuller list has at index `source`, and that belongs before index `at` of the shorter list.
+
+    If `in_gap`, the shorter list has a gap at that index, and the launch belongs in it.
+    """
 
     source: int
     at: int
@@ -19,14 +22,14 @@ class Absence(NamedTuple):
 
 
 class Relation(Enum):
-    """Why a part is held against a peer."""
+    """Why a part is compared with a peer."""
 
     COUNTERPART = auto()
-    """There is reason to expect the same of both: their kind, their graph id, or their place in their rounds."""
+    """Both should have the same launches, as they have the same kind, graph id or place in their rounds."""
     ALIKE = auto()
-    """The peer merely has the part's launches."""
+    """Nothing links the two, except that the peer has the part's launches."""
     ALIKE_BUT_RECURRING = auto()
-    """The same, and other rounds have just this part at its place."""
+    """As ALIKE, and other rounds have exactly this part at the same place, which suggests that it is complete."""
 
 
 class Unanswered(Struct, frozen=True):
@@ -64,7 +67,7 @@ class BeyondList(Struct, frozen=True):
 
 
 class LaunchedEarly(Struct, frozen=True):
-    """The early events of some rounds, up to `index`, may be spill-over. Those after it are the rounds' own."""
+    """The early events up to `index` may be left over from before the session. Later ones are the round's own."""
 
     observation: Observation
     index: int

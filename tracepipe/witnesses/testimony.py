@@ -11,7 +11,7 @@ from tracepipe.pairing.lists import PairedLog
 
 
 class Case(Struct, frozen=True):
-    """A benchmark's recording, its log, and what is known of the heads of the rounds that open a session."""
+    """What a witness may look at: a benchmark's recording, its log, and whether each session lost its first records."""
 
     recording: Recording
     log: PairedLog | None
@@ -27,7 +27,7 @@ class Stance(Enum):
 
 
 class Testimony(Struct, frozen=True):
-    """`fact` is a clause for a message, and `rounds` are the other rounds on which it rests."""
+    """A witness's answer. `fact` is a clause for a message, and `rounds` are the other rounds that it relies on."""
 
     witness: Witness
     stance: Stance
