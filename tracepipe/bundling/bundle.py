@@ -5,12 +5,12 @@ import os
 import stat
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
 
 from tracepipe.bundling.checking import Check
-from tracepipe.bundling.evidence import evidence_files
+from tracepipe.bundling.evidence import EvidenceFile, evidence_files
 from tracepipe.bundling.masking import public_report
 from tracepipe.bundling.selection import choose_evidence
 from tracepipe.errors import TracepipeError
@@ -48,11 +48,9 @@ class Bundle:
         ):
             archive.comment = _MARK
             check = Check(evidence, report, Path(folder))
-            for each in evidence_files(evidence, analysis.options):
-                check.keep_if_sampled(each)
-                _add(archive, f"{each.evidence.folder}/{each.name}", each.content)
+            _add_evidence(archive, evidence_files(evidence, analysis.options), check)
             for name, format_ in FILE_FORMATS.items():
-                _add(archive, format_.file_name, render(report, name).encode())
+                _add(archive, format_.file_name, [render(report, name).encode()])
             failures = check.failures()
         if failures:
             _logger.warning("The bundle's traces do not give all findings of %s again.", printable(listed(failures)))
@@ -63,10 +61,19 @@ class Bundle:
             )
 
 
-def _add(archive: ZipFile, name: str, content: bytes) -> None:
+def _add_evidence(archive: ZipFile, files: Iterable[EvidenceFile], check: Check) -> None:
+    for file in files:
+        check.keep_if_sampled(file)
+        _add(archive, f"{file.evidence.folder}/{file.name}", file.pieces)
+        file.pieces.clear()  # frees a large trace before the next one is encoded
+
+
+def _add(archive: ZipFile, name: str, pieces: list[bytes]) -> None:
     entry = ZipInfo(name, time.localtime()[:6])
     entry.compress_type, entry.external_attr = ZIP_DEFLATED, (stat.S_IFREG | 0o644) << 16
-    archive.writestr(entry, content)
+    entry.file_size = sum(map(len, pieces))  # by this, zipfile knows whether the entry needs Zip64
+    with archive.open(entry, "w") as file:
+        file.writelines(pieces)
 
 
 def _is_bundle(path: Path) -> bool:

@@ -31,7 +31,7 @@ class Check:
         if file.evidence.benchmark.name in self._names:
             path = self._folder / file.evidence.folder / file.name
             path.parent.mkdir(exist_ok=True)
-            path.write_bytes(file.content)
+            path.write_bytes(b"".join(file.pieces))
 
     def failures(self) -> list[str]:
         """The benchmarks of the sample whose files do not give their findings again."""

@@ -40,9 +40,11 @@ class Evidence(Struct, eq=False):
 
 
 class EvidenceFile(NamedTuple):
+    """A trace can be large, so its content stays in the pieces in which it was encoded."""
+
     evidence: Evidence
     name: str
-    content: bytes
+    pieces: list[bytes]
 
 
 def evidence_files(all_evidence: Sequence[Evidence], options: Options) -> Iterator[EvidenceFile]:
@@ -89,7 +91,7 @@ def _manifest_and_log(
     log, benchmark, heads = subject.log, evidence.benchmark, evidence.provenance.verdict.heads
     lists = {number: log.lists[index] for index, number in shown.items() if log and index in log.lists}
     if log and lists:
-        yield EvidenceFile(evidence, LAUNCH_LOG_NAME, msgspec.json.Encoder().encode_lines(_launches(log, shown)))
+        yield EvidenceFile(evidence, LAUNCH_LOG_NAME, [msgspec.json.Encoder().encode_lines(_launches(log, shown))])
     selection = Selection(
         ignore=tuple(dict.fromkeys([*options.ignore, *subject.profile.bundled_ignore])),
         carried=tuple(evidence.carried),
@@ -106,7 +108,7 @@ def _manifest_and_log(
         environment=benchmark.environment,
         selection=selection,
     )
-    yield EvidenceFile(evidence, MANIFEST_NAME, msgspec.json.encode(manifest))
+    yield EvidenceFile(evidence, MANIFEST_NAME, [msgspec.json.encode(manifest)])
 
 
 def _traces(observed: Observed, found: list[tuple[Evidence, Member, dict[int, int]]]) -> Iterator[EvidenceFile]:

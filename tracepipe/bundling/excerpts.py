@@ -49,8 +49,8 @@ class Excerpt(NamedTuple):
     launchers: list[int]
 
 
-def encode_excerpts(table: Table, chosen: ChosenRows, excerpts: Sequence[Excerpt]) -> Iterator[bytes]:
-    """The JSON of each excerpt. The arrays are worked out for all at once, as most excerpts are tiny."""
+def encode_excerpts(table: Table, chosen: ChosenRows, excerpts: Sequence[Excerpt]) -> Iterator[list[bytes]]:
+    """The JSON of each excerpt, in pieces. The arrays are worked out for all at once, as most excerpts are tiny."""
     rows, timed = chosen.rows, ~chosen.rows.untimed
     time_zero = np.array([each.rounds[0].start for each in excerpts], np.int64)
     np.minimum.at(time_zero, chosen.excerpt[timed], rows.start[timed])
@@ -77,7 +77,7 @@ def encode_excerpts(table: Table, chosen: ChosenRows, excerpts: Sequence[Excerpt
         yield b"\n]}\n"
 
     for excerpt, zero, (first, stop) in zip(excerpts, time_zero.tolist(), pairwise(chosen.edges), strict=True):
-        yield b"".join(pieces(excerpt, zero, first, stop))
+        yield list(pieces(excerpt, zero, first, stop))
 
 
 def _encoded(events: list[Event]) -> bytes:
