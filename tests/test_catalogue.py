@@ -15,6 +15,7 @@ LAYOUTS = {
     "sizes": (["gemm_1024.json", "gemm_2048.json"], {("gemm_1024", None): [0], ("gemm_2048", None): [0]}),
     "a stride": (["x/iter10.json", "x/iter20.json", "x/iter30.json"], {("x", None): [10, 20, 30]}),
     "bursts": ([f"x/step_{n}.json" for n in (0, 1, 100, 101)], {("x", None): [0, 1, 100, 101]}),
+    "two cycles of a schedule": ([f"x/step_{n}.json" for n in (2, 3, 7, 8)], {("x", None): [2, 3, 7, 8]}),
     "ranks": (["x/rank0_round_0.json", "x/rank1_round_0.json"], {("x", 0): [0], ("x", 1): [0]}),
     "rank folders": (["x/rank0/round_0.json", "x/rank1/round_0.json"], {("x", 0): [0], ("x", 1): [0]}),
     "one worker": ([f"x/host_41.170000000000{n}.pt.trace.json" for n in (0, 1)], {("x", None): [0, 1]}),

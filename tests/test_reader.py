@@ -85,7 +85,9 @@ def test_a_file_cut_at_any_byte_never_miscounts(tmp_path, seed):
         assert rows == whole[: len(rows)]
         # An unclosed bare array is valid; any other cut that costs an event must say so.
         assert (
-            rows == whole or trace.spoiled or (data.startswith(b"[") and data[:length].rstrip(b", \n\t")[-1:] == b"}")
+            rows == whole
+            or trace.has_serious_damage
+            or (data.startswith(b"[") and data[:length].rstrip(b", \n\t")[-1:] == b"}")
         )
 
 
@@ -166,12 +168,12 @@ def test_a_frame_may_be_named_by_random_bytes(tmp_path):
     for _ in range(500):
         name = b"".join(rng.choice([*scraps, rng.randbytes(2)]) for _ in range(rng.randint(1, 8)))
         trace = read(tmp_path, among_kernels(name), rng.choice([5, 60, 1 << 18]))
-        assert (rows_of(trace), trace.spoiled) == ([("k", 1, 2)] * 2, False), name
+        assert (rows_of(trace), trace.has_serious_damage) == ([("k", 1, 2)] * 2, False), name
 
 
 @pytest.mark.parametrize("name", [b"cut short" + KERNEL[: KERNEL.index(b'"k"') + 2], b"a" + b"\0" * 512 + b"b"])
 def test_a_name_that_may_hide_a_kernel_spoils_the_trace(tmp_path, name):
-    assert read(tmp_path, among_kernels(name)).spoiled
+    assert read(tmp_path, among_kernels(name)).has_serious_damage
 
 
 def test_a_field_after_the_name_is_no_part_of_it(tmp_path):

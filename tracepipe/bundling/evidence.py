@@ -14,12 +14,12 @@ from tracepipe.logs.json_lines import Launch
 from tracepipe.logs.listing import WILDCARD
 from tracepipe.manifest import LAUNCH_LOG_NAME, MANIFEST_NAME, Manifest, Selection
 from tracepipe.model import Benchmark, Finding
-from tracepipe.observing.members import Member
+from tracepipe.observing.round_sets import RoundSet
 from tracepipe.options import Options
 from tracepipe.pairing.lists import PairedLog
 from tracepipe.pipeline.assembly import Provenance
 from tracepipe.pipeline.batch import Batch, Job, Observed
-from tracepipe.verdicts.profile import Subject
+from tracepipe.verdicts.file_facts import Subject
 
 _BATCH_ROWS = 30_000
 """Small benchmarks are read together until they have this many rows, so that they share the cost of the array work."""
@@ -58,10 +58,10 @@ def evidence_files(all_evidence: Sequence[Evidence], options: Options) -> Iterat
     for format_, of_format in jobs.items():
         for observed in _read_in_batches(of_format.values(), options, format_):
             found = []
-            for member, subject, _ in observed.subjects:
-                if evidence := wanted.get((id(member.series), member.stem, member.rank, member.label)):
-                    shown = _shown_rounds(evidence, member)
-                    found.append((evidence, member, shown))
+            for round_set, subject, _ in observed.subjects:
+                if evidence := wanted.get((id(round_set.series), round_set.stem, round_set.rank, round_set.label)):
+                    shown = _shown_rounds(evidence, round_set)
+                    found.append((evidence, round_set, shown))
                     yield from _manifest_and_log(evidence, subject, shown, options)
             yield from _traces(observed, found)
 
@@ -76,12 +76,12 @@ def _read_in_batches(jobs: Iterable[Job], options: Options, format_: str) -> Ite
     yield batch.observe()
 
 
-def _shown_rounds(evidence: Evidence, member: Member) -> dict[int, int]:
+def _shown_rounds(evidence: Evidence, round_set: RoundSet) -> dict[int, int]:
     """The number of each round to include, by its index among the benchmark's rounds."""
     return {
         index: number
-        for index, number in enumerate(member.numbers)
-        if number in evidence.rounds and not member.origins[index].trace.spoiled
+        for index, number in enumerate(round_set.numbers)
+        if number in evidence.rounds and not round_set.origins[index].trace.has_serious_damage
     }
 
 
@@ -93,7 +93,7 @@ def _manifest_and_log(
     if log and lists:
         yield EvidenceFile(evidence, LAUNCH_LOG_NAME, [msgspec.json.Encoder().encode_lines(_launches(log, shown))])
     selection = Selection(
-        ignore=tuple(dict.fromkeys([*options.ignore, *subject.profile.bundled_ignore])),
+        ignore=tuple(dict.fromkeys([*options.ignore, *subject.file_facts.bundled_ignore])),
         carried=tuple(evidence.carried),
         heads={number: head for number, head in heads.items() if number in evidence.rounds},
         is_expected=bool(log and log.is_expected),
@@ -111,23 +111,25 @@ def _manifest_and_log(
     yield EvidenceFile(evidence, MANIFEST_NAME, [msgspec.json.encode(manifest)])
 
 
-def _traces(observed: Observed, found: list[tuple[Evidence, Member, dict[int, int]]]) -> Iterator[EvidenceFile]:
+def _traces(observed: Observed, found: list[tuple[Evidence, RoundSet, dict[int, int]]]) -> Iterator[EvidenceFile]:
     """The traces for all the benchmarks of one batch."""
-    files = [(member, list(_by_file(member, shown))) for _, member, shown in found]
-    rounds = [[member.rounds[index] for index in indexes] for member, own in files for indexes in own]
+    files = [(round_set, list(_by_file(round_set, shown))) for _, round_set, shown in found]
+    rounds = [[round_set.rounds[index] for index in indexes] for round_set, own in files for indexes in own]
     chosen, launchers = choose_rows(observed, rounds), launchers_by_round(observed)
     time_spans = iter(chosen.time_spans())
     owners, excerpts = [], []
-    for (evidence, _, _), (member, own) in zip(found, files, strict=True):
-        sites = sorted({site for round_ in member.rounds for site in launchers.get(round_, ())})
+    for (evidence, _, _), (round_set, own) in zip(found, files, strict=True):
+        sites = sorted({site for round_ in round_set.rounds for site in launchers.get(round_, ())})
         kinds = {(0, ""): 0}
         for indexes in own:
-            pieces, time_span = member.origins[indexes[0]].content.pieces, next(time_spans)
+            pieces, time_span = round_set.origins[indexes[0]].content.pieces, next(time_spans)
             shown_rounds = []
             for index in indexes:
-                kind = observed.rounds.operators[member.rounds[index]], member.phases[index]
-                start, end = _marked_range(member, index) or time_span
-                shown_rounds.append(ShownRound(member.numbers[index], start, end, kinds.setdefault(kind, len(kinds))))
+                kind = observed.rounds.operators[round_set.rounds[index]], round_set.phases[index]
+                start, end = _marked_range(round_set, index) or time_span
+                shown_rounds.append(
+                    ShownRound(round_set.numbers[index], start, end, kinds.setdefault(kind, len(kinds)))
+                )
             owners.append(evidence)
             excerpts.append(Excerpt(shown_rounds, pieces is not None and pieces.on_device, sites))
     contents = encode_excerpts(observed.rounds.table, chosen, excerpts)
@@ -135,21 +137,21 @@ def _traces(observed: Observed, found: list[tuple[Evidence, Member, dict[int, in
         yield EvidenceFile(evidence, f"round_{excerpt.rounds[0].number:03}.json", content)
 
 
-def _by_file(member: Member, shown: dict[int, int]) -> Iterator[list[int]]:
+def _by_file(round_set: RoundSet, shown: dict[int, int]) -> Iterator[list[int]]:
     """Marked rounds stay together as in their file. A round that was cut at a flush has no range, and gets a file."""
-    for read, indexes in groupby(shown, key=member.origins.__getitem__):
+    for read, indexes in groupby(shown, key=round_set.origins.__getitem__):
         if read.content.pieces and read.content.pieces.at_flushes:
             yield from ([index] for index in indexes)
         else:
             yield list(indexes)
 
 
-def _marked_range(member: Member, index: int) -> tuple[int, int] | None:
+def _marked_range(round_set: RoundSet, index: int) -> tuple[int, int] | None:
     """The start and end of the range that marks a round in its file, if one does."""
-    content = member.origins[index].content
+    content = round_set.origins[index].content
     if content.pieces is None or content.pieces.at_flushes:
         return None
-    piece = content.pieces.rounds[member.rounds[index] - content.rounds.start]
+    piece = content.pieces.rounds[round_set.rounds[index] - content.rounds.start]
     return piece.start, piece.end
 
 

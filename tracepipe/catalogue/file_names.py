@@ -116,14 +116,15 @@ def holes(numbers: Iterable[int]) -> list[int]:
 def _are_bursts(ordered: list[int], stride: int) -> bool:
     """Whether the numbers come in equal, evenly spaced runs, as a profiler's schedule gives them.
 
-    The runs must be many or far apart, since a few lost files could also leave such a pattern.
+    A few lost files could also leave such a pattern. So the runs must be many, or far apart, or start after the steps
+    that a schedule skips.
     """
     starts = [0, *(index for index in range(1, len(ordered)) if ordered[index] - ordered[index - 1] > stride)]
     lengths = {stop - start for start, stop in pairwise([*starts, len(ordered)])}
     periods = {ordered[after] - ordered[before] for before, after in pairwise(starts)}
     if len(lengths) != 1 or len(periods) != 1 or lengths == {1}:
         return False
-    return len(starts) > 3 or min(periods) > 4 * min(lengths) * stride
+    return len(starts) > 3 or ordered[0] > stride or min(periods) > 4 * min(lengths) * stride
 
 
 def _take(token: re.Pattern[str], stem: str) -> tuple[str, str]:

@@ -8,9 +8,9 @@ from itertools import accumulate, takewhile
 import numpy as np
 from msgspec import structs
 
-from tracepipe.observing.members import Member, ReadFile
 from tracepipe.observing.observations import Launch, Observation, observation_of
 from tracepipe.observing.recording import NO_GRID, Events, Mistimed, Recording, Session, Sync
+from tracepipe.observing.round_sets import ReadFile, RoundSet
 from tracepipe.traces.arrays import Ints, maxima
 from tracepipe.traces.markers import OUTSIDE
 from tracepipe.traces.rounds import Rounds, unpack
@@ -38,15 +38,15 @@ class Observer:
         self._foreign_rounds = _rounds_of_other_platforms(rounds)
         self._apart = _set_apart_by_round(rounds)
 
-    def observe(self, member: Member) -> Recording:
-        own, bounds = member.rounds, self._rounds.bounds
-        firsts = {read.content.rounds.start: read for read in member.files}
+    def observe(self, round_set: RoundSet) -> Recording:
+        own, bounds = round_set.rounds, self._rounds.bounds
+        firsts = {read.content.rounds.start: read for read in round_set.files}
         opening = {index: firsts[round_] for index, round_ in enumerate(own) if round_ in firsts}
         rows = self._rows_of(own)
-        is_cut = any(read.content.pieces for read in member.files)
+        is_cut = any(read.content.pieces for read in round_set.files)
         return Recording(
-            numbers=member.numbers,
-            observations=self._observations(member),
+            numbers=round_set.numbers,
+            observations=self._observations(round_set),
             names=self._names,
             events=Events(*(column[rows] for column in structs.astuple(self._events))),
             bounds=list(accumulate([bounds[each + 1] - bounds[each] for each in own], initial=0)),
@@ -58,11 +58,11 @@ class Observer:
                 for index, round_ in enumerate(own if self._mistimed else ())
                 for each in self._mistimed.get(round_, ())
             ],
-            sessions=[self._session(member, at) for at, read in opening.items() if self._may_lose_its_head(read)],
+            sessions=[self._session(round_set, at) for at, read in opening.items() if self._may_lose_its_head(read)],
             is_cuda=self._foreign_rounds.isdisjoint(own),
             between_rounds=self._between(rows) if is_cut else frozenset(),
-            set_apart=self._set_apart(member) if is_cut else {},
-            is_renumbered=is_cut and not member.has_stated_numbers,
+            set_apart=self._set_apart(round_set) if is_cut else {},
+            is_renumbered=is_cut and not round_set.has_stated_numbers,
         )
 
     def _rows_of(self, rounds: list[int]) -> slice | Ints:
@@ -72,10 +72,12 @@ class Observer:
             return slice(bounds[rounds[0]], bounds[rounds[-1] + 1]) if rounds else slice(0)
         return np.concatenate([np.arange(bounds[each], bounds[each + 1]) for each in rounds])
 
-    def _observations(self, member: Member) -> tuple[Observation, ...]:
+    def _observations(self, round_set: RoundSet) -> tuple[Observation, ...]:
         rounds, alike = self._rounds, defaultdict(list)
-        for index, (round_, read, phase) in enumerate(zip(member.rounds, member.origins, member.phases, strict=True)):
-            if not read.trace.spoiled:
+        for index, (round_, read, phase) in enumerate(
+            zip(round_set.rounds, round_set.origins, round_set.phases, strict=True)
+        ):
+            if not read.trace.has_serious_damage:
                 host = read.content.has_calls, rounds.operators[round_], rounds.captured[round_], phase
                 alike[rounds.signatures[round_], host].append(index)
         observations = []
@@ -105,12 +107,12 @@ class Observer:
         others = others[table.rows.trace[own[following]] == table.rows.trace[own[following - 1]]]
         return frozenset(table.sites[site].name for site in np.unique(table.rows.site[others]).tolist())
 
-    def _set_apart(self, member: Member) -> dict[str, int]:
+    def _set_apart(self, round_set: RoundSet) -> dict[str, int]:
         """Returns the mean time per round of each kernel that was set apart, such as an L2 flush."""
         totals = Counter[str]()
-        for round_ in member.rounds if self._apart else ():
+        for round_ in round_set.rounds if self._apart else ():
             totals.update(self._apart.get(round_, {}))
-        return {name: round(total / len(member.rounds)) for name, total in totals.most_common()}
+        return {name: round(total / len(round_set.rounds)) for name, total in totals.most_common()}
 
     def _may_lose_its_head(self, read: ReadFile) -> bool:
         """Whether CUPTI may have dropped the first records of this trace's first round.
@@ -119,7 +121,7 @@ class Observer:
         damaged file, it is unknown what came first.
         """
         metadata = read.trace.metadata
-        if metadata.environment.cupti not in LOSES_HEADS or not read.content.has_calls or read.trace.spoiled:
+        if metadata.environment.cupti not in LOSES_HEADS or not read.content.has_calls or read.trace.has_serious_damage:
             return False
         if metadata.lead_in and metadata.lead_in.is_enough:
             return False
@@ -128,8 +130,8 @@ class Observer:
             row += 1
         return row < len(origin) and self._rounds.round[row] == read.content.rounds.start
 
-    def _session(self, member: Member, first: int) -> Session:
-        read = member.origins[first]
+    def _session(self, round_set: RoundSet, first: int) -> Session:
+        read = round_set.origins[first]
         table, content = self._rounds.table, read.content
         row = content.first_row
         while table.rows.role[row] >= Role.KERNEL:
@@ -140,7 +142,7 @@ class Observer:
         started_as = structs.replace(read.trace.metadata, other_threads=()), is_scheduled
         process = read.file.source.input, table.sites[table.rows.site[row]].process, started_as
         first_id = int(table.rows.take(slice(row, row + 1)).correlation[0])
-        rounds = range(first, bisect_left(member.rounds, content.rounds.stop))
+        rounds = range(first, bisect_left(round_set.rounds, content.rounds.stop))
         return Session(process, int(table.rows.start[row]), first_id, rounds)
 
 

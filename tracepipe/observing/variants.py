@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from tracepipe.observing.members import Member, ReadFile
 from tracepipe.observing.recording import NEAREST, Recording
+from tracepipe.observing.round_sets import ReadFile, RoundSet
 
 
 class _Work(NamedTuple):
@@ -26,17 +26,17 @@ class _Work(NamedTuple):
         return is_part and not self.operators.isdisjoint(other.operators)
 
 
-def are_rounds(observed: Sequence[tuple[Member, Recording]]) -> bool:
+def are_rounds(observed: Sequence[tuple[RoundSet, Recording]]) -> bool:
     """Whether the files of one series and rank are rounds.
 
     Steps may vary, so it is enough that most files are like at least one other.
     """
     operators, lossy = defaultdict(set), set()
     launches: dict[ReadFile, set[tuple[str, tuple[int, ...]]]] = defaultdict(set)
-    for member, recording in observed:
+    for round_set, recording in observed:
         for observation in recording.observations:
             own = {(launch.name, launch.grid) for launch in observation.tally if not launch.is_gap}
-            for read in {member.origins[index] for index in observation.rounds} if own else ():
+            for read in {round_set.origins[index] for index in observation.rounds} if own else ():
                 operators[read].add(observation.operators)
                 launches[read] |= own
                 lossy.update([read] * bool(observation.kernel_gaps))

@@ -10,10 +10,10 @@ from tracepipe.logs.reader import Section, in_a_row
 from tracepipe.names import WHOLE_REPLAY
 from tracepipe.observing.observations import Counts, Observation
 from tracepipe.observing.recording import Recording
+from tracepipe.pairing.candidates import CandidateLogs
 from tracepipe.pairing.coding import alphabet_of
 from tracepipe.pairing.fitting import Fit, fit
 from tracepipe.pairing.numbering import with_rounds_settled
-from tracepipe.pairing.offers import Offer
 from tracepipe.pairing.pools import Pool
 
 Observations = Sequence[Observation]
@@ -29,20 +29,24 @@ class Pairing(Struct):
     paired: set[int]
 
 
-def pair(offer: Offer, recording: Recording, rank: int | None) -> Pairing:
+def pair(candidate_logs: CandidateLogs, recording: Recording, rank: int | None) -> Pairing:
     """Tries the sections that are named after the benchmark, then the nearest pools, and then the last resort."""
     if any(name.startswith(WHOLE_REPLAY) for name in recording.launch_names):
         # Whatever a log lists may have run unseen inside such a replay.
-        sections = [*offer.own, *offer.last_resort, *(each for pool in offer.pools for each in pool.sections)]
+        sections = [
+            *candidate_logs.own,
+            *candidate_logs.last_resort,
+            *(each for pool in candidate_logs.pools for each in pool.sections),
+        ]
         return Pairing([], {section.identity for section in sections})
     if not recording.observations:
         return Pairing([], set())
     paired: set[int] = set()
-    chosen = _choose_by_format(offer.own, recording, rank, paired, are_own=True)
-    for pool in offer.pools:
+    chosen = _choose_by_format(candidate_logs.own, recording, rank, paired, are_own=True)
+    for pool in candidate_logs.pools:
         for format_, fits in _choose_from_pool(pool, recording, rank, paired).items():
             chosen.setdefault(format_, fits)
-    chosen = chosen or _choose_by_format(offer.last_resort, recording, rank, paired, are_own=True)
+    chosen = chosen or _choose_by_format(candidate_logs.last_resort, recording, rank, paired, are_own=True)
     return Pairing(list(chosen.values()), paired)
 
 

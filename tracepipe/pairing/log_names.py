@@ -7,7 +7,7 @@ from typing import NamedTuple
 from tracepipe.catalogue.file_names import parse_folder, parse_name
 from tracepipe.catalogue.series import Series
 from tracepipe.logs.reader import Log
-from tracepipe.pairing.offers import OfferedLog, folders_above
+from tracepipe.pairing.candidates import FoundLog, folders_above
 
 
 class _Name(NamedTuple):
@@ -36,7 +36,7 @@ class LogNames:
             self._ranks[name.folder, name.stem].add(name.rank)
         self._one_for_each_round: dict[_Name, bool] = {}
 
-    def offered(self, log: Log, is_given: bool = False, is_for_all: bool = False) -> OfferedLog:
+    def found_log(self, log: Log, is_given: bool = False, is_for_all: bool = False) -> FoundLog:
         """Places a log among the benchmarks. Sections that state no rank or round get those in the log's path."""
         name = _parse(log.path)
         has_traces_beside_it = name.round is None and name.directory in self._series_below
@@ -55,7 +55,7 @@ class LogNames:
                 elif not section.exact:  # the list of one call holds for every round that makes the call
                     section.round, section.round_hint = name.round, f"{name.folder}/{name.stem}"
         is_numbered = name.round is not None or rank is not None
-        return OfferedLog(log, folder, stem, is_given, is_for_all, (name.folder, stem) if is_numbered else None)
+        return FoundLog(log, folder, stem, is_given, is_for_all, (name.folder, stem) if is_numbered else None)
 
     def _stem_and_rank(self, name: _Name, series: Sequence[Series]) -> tuple[str, int | None]:
         """Decides whether a number such as that in `lora_rank8.log` is the rank of a process.

@@ -14,10 +14,10 @@ from tracepipe.files.discovery import discover, with_archives_opened
 from tracepipe.files.foreign import NSIGHT, PERFETTO
 from tracepipe.model import Report, SkippedFile
 from tracepipe.options import Options
-from tracepipe.pairing.offers import make_offers
-from tracepipe.pipeline import expectations
+from tracepipe.pairing.candidates import find_candidate_logs
+from tracepipe.pipeline import log_reading
 from tracepipe.pipeline.assembly import Provenance, assemble
-from tracepipe.pipeline.batch import Outcome, judge_waiting
+from tracepipe.pipeline.batch import SeriesResult, judge_waiting
 from tracepipe.pipeline.published import add_published
 from tracepipe.pipeline.schedule import Schedule, worthwhile_workers
 from tracepipe.pipeline.workers import Progress, Workers, cluster_workers, workers_for
@@ -72,24 +72,24 @@ def _analyze(
     options = _with_bundled_options(options, catalogue)
     with _workers(catalogue, jobs, scheduler) as workers:
         schedule = Schedule(catalogue.series, options, workers, progress)
-        logs = expectations.read_logs(catalogue, options, workers)
+        logs = log_reading.read_logs(catalogue, options, workers)
         titles = TitleIndex(catalogue.series, catalogue.label)
-        offers = make_offers(catalogue.series, logs, titles)
-        outcomes = schedule.outcomes(offers)
+        candidates_by_series = find_candidate_logs(catalogue.series, logs, titles)
+        outcomes = schedule.outcomes(candidates_by_series)
     judge_waiting(outcomes, options)
     if not any(outcome.verdicts for outcome in outcomes):
         skipped = catalogue.unreadable + catalogue.skipped + [file for each in outcomes for file in each.skipped]
         raise NoTraceError(_no_trace_found(paths, skipped))
     add_published(catalogue, titles, outcomes)
     log_findings = unmatched_findings(logs, set().union(*(outcome.paired for outcome in outcomes)), titles)
-    report, provenances = assemble(paths, options, catalogue, offers, outcomes, list(log_findings))
+    report, provenances = assemble(paths, options, catalogue, candidates_by_series, outcomes, list(log_findings))
     unfinished = [file.source.path for series in catalogue.series for file in series.files if file.is_temporary]
     mask = Mask.for_report(report, unfinished, _stems_with_their_pid(catalogue, outcomes))
-    log_paths = [offered.log.path for offered in logs] + [file.path for file in catalogue.unreadable]
+    log_paths = [found_log.log.path for found_log in logs] + [file.path for file in catalogue.unreadable]
     return Analysis(mask.report(report), provenances, options, list(map(mask.path, log_paths)))
 
 
-def _stems_with_their_pid(catalogue: Catalogue, outcomes: list[Outcome]) -> set[str]:
+def _stems_with_their_pid(catalogue: Catalogue, outcomes: list[SeriesResult]) -> set[str]:
     """Returns the file stems that end in the pid of the recorded process. The rest of such a stem is a host name."""
     return {
         series.stem

@@ -12,8 +12,8 @@ from tracepipe.files.discovery import base_name
 from tracepipe.model import SEVERITIES, Benchmark, Finding, Report, SkippedFile
 from tracepipe.names import natural_order
 from tracepipe.options import Options
-from tracepipe.pairing.offers import Offer
-from tracepipe.pipeline.batch import Job, Outcome
+from tracepipe.pairing.candidates import CandidateLogs
+from tracepipe.pipeline.batch import Job, SeriesResult
 from tracepipe.verdicts.batch import Verdict
 from tracepipe.verdicts.file_findings import dead_link_findings
 from tracepipe.verdicts.log_findings import unreadable_findings
@@ -33,20 +33,20 @@ def assemble(
     paths: Sequence[str],
     options: Options,
     catalogue: Catalogue,
-    offers: list[Offer],
-    outcomes: list[Outcome],
+    candidates_by_series: list[CandidateLogs],
+    outcomes: list[SeriesResult],
     log_findings: list[Finding],
 ) -> tuple[Report, list[Provenance]]:
     """Returns the report, and the provenance of each of its benchmarks."""
     skipped = catalogue.skipped + [file for outcome in outcomes for file in outcome.skipped]
     entries = []
-    for series, offer, outcome, is_front_end in zip(
-        catalogue.series, offers, outcomes, _front_ends(catalogue.series, outcomes), strict=True
+    for series, candidate_logs, outcome, is_front_end in zip(
+        catalogue.series, candidates_by_series, outcomes, _front_ends(catalogue.series, outcomes), strict=True
     ):
         if is_front_end:
             skipped += [SkippedFile(file.source.path, _HOST_ONLY) for file in series.files]
         else:
-            entries += [(verdict, series, offer) for verdict in outcome.verdicts]
+            entries += [(verdict, series, candidate_logs) for verdict in outcome.verdicts]
     unnamed = {
         (id(series), verdict.stem, verdict.benchmark.rank): Unnamed(series, verdict.stem, verdict.benchmark.rank)
         for verdict, series, _ in entries
@@ -87,10 +87,10 @@ def assemble(
         traces=[trace for outcome in outcomes for trace in outcome.traces],
         skipped=sorted(skipped, key=lambda file: file.path),
     )
-    return report, [Provenance((series, offer), verdict) for verdict, series, offer in entries]
+    return report, [Provenance((series, candidate_logs), verdict) for verdict, series, candidate_logs in entries]
 
 
-def _front_ends(all_series: list[Series], outcomes: list[Outcome]) -> list[bool]:
+def _front_ends(all_series: list[Series], outcomes: list[SeriesResult]) -> list[bool]:
     """Returns, for each series, whether it comes from a server's front end, which uses no device itself.
 
     Such a trace is skipped. A process with a rank is expected to use a device, so its empty trace stays an error.

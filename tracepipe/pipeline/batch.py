@@ -11,15 +11,15 @@ from tracepipe.catalogue.series import RoundFile, Series
 from tracepipe.manifest import Head
 from tracepipe.model import SkippedFile, TraceFile
 from tracepipe.observing.listing import list_events
-from tracepipe.observing.members import Member, ReadFile, file_by_file, members_of, why_no_round
 from tracepipe.observing.observer import Observer
 from tracepipe.observing.recording import Recording, Session
+from tracepipe.observing.round_sets import ReadFile, RoundSet, file_by_file, round_sets_of, why_no_round
 from tracepipe.observing.sessions import Start, read_starts, settle_heads
 from tracepipe.observing.variants import are_rounds
 from tracepipe.options import ListingOptions, Options
+from tracepipe.pairing.candidates import CandidateLogs
 from tracepipe.pairing.choice import pair
 from tracepipe.pairing.lists import paired_log
-from tracepipe.pairing.offers import Offer
 from tracepipe.traces.formats import new_reader
 from tracepipe.traces.joining import tabulate
 from tracepipe.traces.marks import marker_pattern
@@ -28,14 +28,14 @@ from tracepipe.traces.syncs import Overruns, Syncs, measure_syncs
 from tracepipe.traces.threads import find_other_threads
 from tracepipe.traces.trace import Trace
 from tracepipe.verdicts.batch import Verdict, judge_all
-from tracepipe.verdicts.profile import Subject, profile_of
+from tracepipe.verdicts.file_facts import Subject, file_facts_of
 
 _BATCH_ROWS = 30_000
 
-Job = tuple[Series, Offer]
+Job = tuple[Series, CandidateLogs]
 
 
-class Outcome(Struct):
+class SeriesResult(Struct):
     """The result of analysing one series."""
 
     verdicts: list[Verdict] = []
@@ -63,7 +63,7 @@ class Observed(Struct):
     rounds: Rounds
     syncs: Syncs
     overruns: Overruns
-    subjects: list[tuple[Member, Subject, Outcome]]
+    subjects: list[tuple[RoundSet, Subject, SeriesResult]]
 
 
 class Batch:
@@ -77,14 +77,14 @@ class Batch:
         self.reader = new_reader(format_, self.marker)
         self.rows = 0
         self._options = options
-        self._read: list[tuple[Job, list[tuple[RoundFile, Trace]], Outcome]] = []
+        self._read: list[tuple[Job, list[tuple[RoundFile, Trace]], SeriesResult]] = []
 
     def read(self, job: Job) -> None:
         self.add(job, [self.reader.read(file.source) for file in finished_files(job[0])])
 
     def add(self, job: Job, traces: Sequence[Sequence[Trace]]) -> None:
         """Adds a series that has been read. `traces` holds a list of traces for each of its finished files."""
-        files, outcome, manifest = [], Outcome(), job[0].manifest
+        files, outcome, manifest = [], SeriesResult(), job[0].manifest
         may_hold_loops = not (self._options.whole_files or (manifest and manifest.has_whole_rounds))
         read = [(file, trace) for file, own in zip(finished_files(job[0]), traces, strict=True) for trace in own]
         numbers = {file.number for file, trace in read if trace.is_trace} or None
@@ -106,7 +106,7 @@ class Batch:
         is_ranked = np.array([trace.metadata.rank is not None for trace in traces], bool)
         observed = Observed(rounds, *measure_syncs(rounds.table, is_ranked), [])
         observer, contents = Observer(rounds, observed.syncs, observed.overruns), iter(rounds.files)
-        for (series, offer), files, outcome in self._read:
+        for (series, candidate_logs), files, outcome in self._read:
             read = [ReadFile(file, trace, next(contents)) for file, trace in files]
             outcome.traces = _totals(read)
             outcome.recorded_ns = max((each.recorded_ns or 0 for each in read), default=0)
@@ -116,21 +116,23 @@ class Batch:
             outcome.processes = {
                 table.sites[table.rows.site[each.content.first_row]].process for each in read if each.content.has_calls
             }
-            for member, recording in _benchmarks_of(series, read, observer):
+            for round_set, recording in _benchmarks_of(series, read, observer):
                 outcome.skipped += [
-                    SkippedFile(each.file.source.path, "left by an earlier run") for each in member.earlier_run
+                    SkippedFile(each.file.source.path, "left by an earlier run") for each in round_set.earlier_run
                 ]
-                pairing = pair(offer, recording, member.rank)
+                pairing = pair(candidate_logs, recording, round_set.rank)
                 outcome.paired |= pairing.paired
                 log = paired_log(pairing.fits, recording, series.selection)
-                owned = [each.content.trace for each in member.files if member.is_first]
+                owned = [each.content.trace for each in round_set.files if round_set.is_first]
                 listing = (
-                    list_events(rounds, member.rounds, owned) if isinstance(self._options, ListingOptions) else None
+                    list_events(rounds, round_set.rounds, owned) if isinstance(self._options, ListingOptions) else None
                 )
-                observed.subjects.append((member, Subject(profile_of(member), recording, log, listing), outcome))
+                observed.subjects.append(
+                    (round_set, Subject(file_facts_of(round_set), recording, log, listing), outcome)
+                )
         return observed
 
-    def finish(self) -> list[Outcome]:
+    def finish(self) -> list[SeriesResult]:
         """Returns an outcome for each series, after judging the benchmarks that need not wait for other sessions."""
         ready, heads = [], dict[Session, Head]()
         for _, subject, outcome in self.observe().subjects:
@@ -145,7 +147,7 @@ class Batch:
         return [outcome for _, _, outcome in self._read]
 
 
-def analyze_jobs(jobs: Sequence[Job], options: Options) -> list[Outcome]:
+def analyze_jobs(jobs: Sequence[Job], options: Options) -> list[SeriesResult]:
     """Returns an outcome for each job. Only one batch is in memory at a time."""
     outcomes = []
     for format_, group in groupby(jobs, key=lambda job: job[0].format):
@@ -159,7 +161,7 @@ def analyze_jobs(jobs: Sequence[Job], options: Options) -> list[Outcome]:
     return outcomes
 
 
-def judge_waiting(outcomes: Sequence[Outcome], options: Options) -> None:
+def judge_waiting(outcomes: Sequence[SeriesResult], options: Options) -> None:
     """Once all sessions are known, judges the benchmarks that waited for them."""
     by_batch = defaultdict(list)
     for outcome in outcomes:
@@ -170,29 +172,31 @@ def judge_waiting(outcomes: Sequence[Outcome], options: Options) -> None:
         _judge(waiting, heads, options)
 
 
-def _benchmarks_of(series: Series, files: list[ReadFile], observer: Observer) -> Iterator[tuple[Member, Recording]]:
+def _benchmarks_of(series: Series, files: list[ReadFile], observer: Observer) -> Iterator[tuple[RoundSet, Recording]]:
     """Yields the benchmarks of a series. Numbered files that do different work are a benchmark each."""
-    for _, of_rank in groupby(members_of(series, files), key=lambda member: member.rank):
-        members = list(of_rank)
-        observed = [(member, observer.observe(member)) for member in members]
-        if series.bare_numbers and members[0].has_file_numbers and not _are_rounds(observed, observer):
-            observed = [(member, observer.observe(member)) for member in file_by_file(members)]
+    for _, of_rank in groupby(round_sets_of(series, files), key=lambda round_set: round_set.rank):
+        round_sets = list(of_rank)
+        observed = [(round_set, observer.observe(round_set)) for round_set in round_sets]
+        if series.bare_numbers and round_sets[0].has_file_numbers and not _are_rounds(observed, observer):
+            observed = [(round_set, observer.observe(round_set)) for round_set in file_by_file(round_sets)]
         yield from observed
 
 
-def _are_rounds(observed: list[tuple[Member, Recording]], observer: Observer) -> bool:
+def _are_rounds(observed: list[tuple[RoundSet, Recording]], observer: Observer) -> bool:
     """Whether numbered files are rounds of one benchmark.
 
     Separate benchmarks may be recorded in any order, so files that seemed to be left by an earlier run count too.
     """
     if observed[0][0].earlier_run:
-        observed = [(member, observer.observe(member)) for member in file_by_file([each for each, _ in observed])]
+        observed = [
+            (round_set, observer.observe(round_set)) for round_set in file_by_file([each for each, _ in observed])
+        ]
     return are_rounds(observed)
 
 
-def _judge(subjects: list[tuple[Subject, Outcome]], heads: Mapping[Session, Head], options: Options) -> None:
+def _judge(subjects: list[tuple[Subject, SeriesResult]], heads: Mapping[Session, Head], options: Options) -> None:
     """Adds each subject's verdict to its outcome. A bundle's `--ignore` patterns apply only to its own benchmarks."""
-    for patterns, group in groupby(subjects, key=lambda each: each[0].profile.bundled_ignore):
+    for patterns, group in groupby(subjects, key=lambda each: each[0].file_facts.bundled_ignore):
         own = list(group)
         own_options = structs.replace(options, ignore=(*options.ignore, *patterns))
         for (_, outcome), verdict in zip(

@@ -7,10 +7,10 @@ from tracepipe.catalogue.titles import TitleIndex
 from tracepipe.errors import UnreadableError
 from tracepipe.logs.results import Published, read_published
 from tracepipe.model import Benchmark, SkippedFile
-from tracepipe.pipeline.batch import Outcome
+from tracepipe.pipeline.batch import SeriesResult
 
 
-def add_published(catalogue: Catalogue, titles: TitleIndex, outcomes: list[Outcome]) -> None:
+def add_published(catalogue: Catalogue, titles: TitleIndex, outcomes: list[SeriesResult]) -> None:
     for index, published in _by_series(catalogue, titles).items():
         for verdict in outcomes[index].verdicts:
             # A published time is for a whole call of the test, so it does not apply to a part of one.

@@ -8,8 +8,8 @@ from typing import TypeVar, cast
 from tracepipe.catalogue.series import Series
 from tracepipe.files.source import Source
 from tracepipe.options import Options
-from tracepipe.pairing.offers import Offer
-from tracepipe.pipeline.batch import Batch, Job, Outcome, analyze_jobs, finished_files
+from tracepipe.pairing.candidates import CandidateLogs
+from tracepipe.pipeline.batch import Batch, Job, SeriesResult, analyze_jobs, finished_files
 from tracepipe.pipeline.workers import Progress, Workers
 from tracepipe.traces.formats import DEFAULT_FORMAT
 from tracepipe.traces.kineto.collector import KinetoTrace
@@ -64,17 +64,21 @@ class Schedule:
         self._readings = map(self._start_reading, self._large)
         self._started = deque(islice(self._readings, 1))
 
-    def outcomes(self, offers: Sequence[Offer]) -> list[Outcome]:
-        outcomes: dict[int, Outcome] = {}
+    def outcomes(self, candidates_by_series: Sequence[CandidateLogs]) -> list[SeriesResult]:
+        outcomes: dict[int, SeriesResult] = {}
         for index in self._large:
             batch, traces = self._started.popleft()
-            batch.add((self._series[index], offers[index]), list(traces))
+            batch.add((self._series[index], candidates_by_series[index]), list(traces))
             self._started.extend(islice(self._readings, 1))
             (outcomes[index],) = batch.finish()
         small = [(index, size) for index, size in enumerate(self._work) if index not in outcomes]
         goal = max(self._total // (self._workers.count * _TASKS_PER_WORKER), _SMALLEST_TASK_BYTES)
         tasks = [
-            (indexes, size, self._workers.submit(analyze_jobs, self._jobs(indexes, offers), self._options))
+            (
+                indexes,
+                size,
+                self._workers.submit(analyze_jobs, self._jobs(indexes, candidates_by_series), self._options),
+            )
             for indexes, size in _grouped(small, goal)
         ]
         for indexes, size, result in tasks:
@@ -82,8 +86,8 @@ class Schedule:
             self._advance(size)
         return [outcomes[index] for index in range(len(self._series))]
 
-    def _jobs(self, indexes: list[int], offers: Sequence[Offer]) -> list[Job]:
-        return [(self._series[index], offers[index]) for index in indexes]
+    def _jobs(self, indexes: list[int], candidates_by_series: Sequence[CandidateLogs]) -> list[Job]:
+        return [(self._series[index], candidates_by_series[index]) for index in indexes]
 
     def _start_reading(self, index: int) -> tuple[Batch, Iterator[Sequence[Trace]]]:
         batch = Batch(self._options, DEFAULT_FORMAT)

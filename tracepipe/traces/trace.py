@@ -87,7 +87,7 @@ class Trace:
         self.add_damage(0, f"it is {other_content}", serious=True)
 
     @property
-    def spoiled(self) -> bool:
+    def has_serious_damage(self) -> bool:
         """Whether damage may have hidden device events or calls."""
         return bool(self.damage) and any(damage.serious for damage in self.damage)
 

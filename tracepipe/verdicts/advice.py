@@ -3,7 +3,7 @@
 from tracepipe.matching.differences import Differences
 from tracepipe.model import Environment
 from tracepipe.observing.recording import Recording
-from tracepipe.verdicts.profile import Profile
+from tracepipe.verdicts.file_facts import FileFacts
 from tracepipe.verdicts.rounds import FaultyRound
 
 _HEAD_BUG_VERSIONS = range(24, 130100)
@@ -32,17 +32,17 @@ def for_no_launch(found: Differences) -> str:
     return "It was likely not launched, or the profiler was paused: check whether the code took another path."
 
 
-def for_unrecorded(faulty: list[FaultyRound], recording: Recording, profile: Profile) -> str:
+def for_unrecorded(faulty: list[FaultyRound], recording: Recording, file_facts: FileFacts) -> str:
     """Returns the advice for a missing device record. Its place in the round suggests the cause."""
     if any(each.missing and each.missing.gap and each.missing.gap.error for own in faulty for each in own.occurrences):
         return "The launch failed, so the work never ran: check the status that the program's launch calls return."
-    if profile.advice:
-        return profile.advice
+    if file_facts.advice:
+        return file_facts.advice
     lead = min(faulty, key=lambda each: each.observation.is_empty)
     positions = [each.difference.position for each in lead.occurrences]
     if lead.observation.is_empty and not lead.observation.replays:
         return "Device tracing likely failed: close other profilers, and record again."
-    if positions[-1] == len(positions) - 1 and _may_lose_heads(recording, profile.environment):
+    if positions[-1] == len(positions) - 1 and _may_lose_heads(recording, file_facts.environment):
         return f"The likely cause is a known bug. {LOST_HEAD}"
     if lead.observation.replays and any(each.missing and not each.missing.gap for each in lead.occurrences):
         return "The profiler likely lost nodes of a graph's replay: record again, or time the work without the graph."
@@ -86,13 +86,13 @@ def for_doubt(faulty: list[FaultyRound], found: Differences) -> str:
     return "To settle it, save a log that lists each round's launches. If the work is one-time, warm up for longer."
 
 
-def for_empty(found: Differences, profile: Profile) -> str:
+def for_empty(found: Differences, file_facts: FileFacts) -> str:
     """Returns the advice for rounds that have no device event at all."""
-    if profile.advice:
-        return profile.advice
+    if file_facts.advice:
+        return file_facts.advice
     if any(each.gaps for each in found.case.recording.observations):
         return "Work was launched, so device tracing likely failed, or another profiler was running: record again."
-    if profile.manifest and profile.manifest.environment.gpu and not profile.manifest.selection:
+    if file_facts.manifest and file_facts.manifest.environment.gpu and not file_facts.manifest.selection:
         return (
             "Device tracing was switched on, so either nothing was launched, or another profiler was using the "
             "device: close it, and record again."

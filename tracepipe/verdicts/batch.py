@@ -17,7 +17,7 @@ from tracepipe.options import Ignored, Metric, Options, ignoring
 from tracepipe.timing import Launches, time_rounds, time_tables
 from tracepipe.traces.arrays import Ints, Mask
 from tracepipe.verdicts.benchmark import describe
-from tracepipe.verdicts.profile import Subject
+from tracepipe.verdicts.file_facts import Subject
 from tracepipe.verdicts.rounds import apply_differences
 from tracepipe.witnesses.testimony import Case
 
@@ -88,17 +88,17 @@ def _totals(owner: Ints, name: Ints, duration: Ints) -> Iterator[tuple[int, int,
 
 def _verdict(subject: Subject, found: Differences, rounds: list[Round], metric: Metric, ignored: Ignored) -> Verdict:
     faulty = apply_differences(found, rounds, ignored)
-    benchmark, findings = describe(subject.profile, found, faulty, rounds, metric, ignored)
+    benchmark, findings = describe(subject.file_facts, found, faulty, rounds, metric, ignored)
     if listing := subject.listing:
         listing.missing = [(each.round, own.difference) for each in faulty for own in each.occurrences if own.missing]
         listing.spilled[: subject.recording.bounds[-1]] = ~_launched_in_round([found])
     heads = {rounds[index].number: head for index, head in found.case.heads.items()}
     relied_on = {rounds[index].number for index in found.relied_on}
-    return Verdict(benchmark, findings, subject.profile.stem, subject.profile.label, heads, relied_on, listing)
+    return Verdict(benchmark, findings, subject.file_facts.stem, subject.file_facts.label, heads, relied_on, listing)
 
 
 def _case(subject: Subject, heads: Mapping[Session, Head]) -> Case:
-    recording, manifest = subject.recording, subject.profile.manifest
+    recording, manifest = subject.recording, subject.file_facts.manifest
     own = {each.rounds.start: heads[each] for each in recording.sessions if each in heads}
     # A bundle lacks the other sessions of the recording process, so its manifest stores what those showed.
     if manifest and manifest.selection:

@@ -9,17 +9,17 @@ from tracepipe.model import Benchmark, Cut, Doubt, Finding, Round, Status, Witne
 from tracepipe.options import Ignored, Metric
 from tracepipe.verdicts import extra_findings, time_findings
 from tracepipe.verdicts.excerpt import excerpt_of
+from tracepipe.verdicts.file_facts import FileFacts
 from tracepipe.verdicts.kinds import kinds_of_work, repeats_in_each_round
 from tracepipe.verdicts.launch_findings import launch_findings, time_as_recorded
 from tracepipe.verdicts.log_findings import log_set_aside
-from tracepipe.verdicts.profile import Profile
 from tracepipe.verdicts.rounds import FaultyRound, unchecked_events
 
 _WITNESSES: tuple[Witness, ...] = get_args(Witness)
 
 
 def describe(
-    profile: Profile,
+    file_facts: FileFacts,
     found: Differences,
     faulty: list[FaultyRound],
     rounds: list[Round],
@@ -27,33 +27,33 @@ def describe(
     ignored: Ignored,
 ) -> tuple[Benchmark, list[Finding]]:
     """Returns a benchmark's entry in the report and its findings. Its name and kernels are filled in later."""
-    recording, manifest = found.case.recording, profile.manifest
+    recording, manifest = found.case.recording, file_facts.manifest
     # The file may have been cut at flushes because of another benchmark in it, which has a different label.
-    at_flushes = profile.at_flushes and bool(recording.set_apart)
-    is_cut = profile.marks is not None or at_flushes
+    at_flushes = file_facts.at_flushes and bool(recording.set_apart)
+    is_cut = file_facts.marks is not None or at_flushes
     benchmark = Benchmark(
         name="",
-        rank=profile.rank,
+        rank=file_facts.rank,
         status="unchecked",
         witnesses=[],
         metric=metric,
         time_ns=None,
         kinds=kinds_of_work(recording, rounds, ignored),
         repeats=repeats_in_each_round(recording, rounds),
-        cut=Cut(profile.marks, at_flushes, recording.set_apart) if is_cut else None,
+        cut=Cut(file_facts.marks, at_flushes, recording.set_apart) if is_cut else None,
         launches=max((each.events + each.missing for each in rounds), default=0),
-        whole_trace=profile.is_whole_trace,
-        world_size=profile.world_size,
-        environment=profile.environment,
+        whole_trace=file_facts.is_whole_trace,
+        world_size=file_facts.world_size,
+        environment=file_facts.environment,
         rounds=rounds,
         kernels=[],
         excerpt=excerpt_of(recording, found.case.log, faulty, rounds) if faulty else None,
     )
     set_times(benchmark)
     _note_what_was_checked(found, benchmark)
-    findings = _findings_of_rounds(profile, found, faulty, benchmark, ignored)
-    doubts, benchmark.doubt = _doubts(profile, found, faulty, benchmark, findings, ignored)
-    findings += [*doubts, *log_set_aside(found.case), *profile.findings]
+    findings = _findings_of_rounds(file_facts, found, faulty, benchmark, ignored)
+    doubts, benchmark.doubt = _doubts(file_facts, found, faulty, benchmark, findings, ignored)
+    findings += [*doubts, *log_set_aside(found.case), *file_facts.findings]
 
     carried = manifest.selection.carried if manifest and manifest.selection else ()
     benchmark.witnesses = _witnesses(found, benchmark, findings)
@@ -80,7 +80,7 @@ def _note_what_was_checked(found: Differences, benchmark: Benchmark) -> None:
 
 
 def _findings_of_rounds(
-    profile: Profile, found: Differences, faulty: list[FaultyRound], benchmark: Benchmark, ignored: Ignored
+    file_facts: FileFacts, found: Differences, faulty: list[FaultyRound], benchmark: Benchmark, ignored: Ignored
 ) -> list[Finding]:
     """Returns the findings about the rounds' launches and timestamps.
 
@@ -89,9 +89,9 @@ def _findings_of_rounds(
     observations, rounds = found.case.recording.observations, benchmark.rounds
     has_work = not all(each.is_empty for each in observations)
     lossy = [each for each in faulty if not each.observation.is_empty or (has_work and each.observation.has_calls)]
-    findings = list(launch_findings(found, lossy, benchmark, profile)) if lossy else []
+    findings = list(launch_findings(found, lossy, benchmark, file_facts)) if lossy else []
     if empty := {index for each in observations if each.is_empty for index in each.rounds} - {e.round for e in lossy}:
-        findings.append(time_findings.empty_finding([rounds[index] for index in sorted(empty)], found, profile))
+        findings.append(time_findings.empty_finding([rounds[index] for index in sorted(empty)], found, file_facts))
     findings += time_findings.timestamp_findings(found, rounds)
     if found.case.log and not found.case.log.is_foreign:
         findings += extra_findings.unlisted_findings(found, rounds)
@@ -101,7 +101,7 @@ def _findings_of_rounds(
 
 
 def _doubts(
-    profile: Profile,
+    file_facts: FileFacts,
     found: Differences,
     faulty: list[FaultyRound],
     benchmark: Benchmark,
@@ -122,13 +122,13 @@ def _doubts(
     if time_ns is not None and (unexplained := find_unexplained_time(found.case, found.idle, rounds)):
         doubts.append(time_findings.unexplained_finding(unexplained, rounds, time_ns))
         readings.append(time_ns + unexplained.idle_ns)
-    if profile.other_threads:
-        finding, other_readings = extra_findings.other_thread_finding(profile.other_threads, benchmark)
+    if file_facts.other_threads:
+        finding, other_readings = extra_findings.other_thread_finding(file_facts.other_threads, benchmark)
         doubts.append(finding)
         readings += other_readings
     if exposed := [rounds[index] for index in sorted(found.exposed) if rounds[index].complete]:
         doubts.append(time_findings.exposed_finding(exposed, time_ns))
-    is_unbounded = bool(exposed) or any(each.in_doubt for each in profile.findings)
+    is_unbounded = bool(exposed) or any(each.in_doubt for each in file_facts.findings)
     if len(readings) == 1 and not is_unbounded:
         return [], None
     known = [each for each in readings if each is not None]

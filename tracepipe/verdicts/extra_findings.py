@@ -9,8 +9,8 @@ from tracepipe.names import listed_names
 from tracepipe.options import Ignored
 from tracepipe.prose import counted, duration
 from tracepipe.verdicts import advice
+from tracepipe.verdicts.file_facts import ThreadTimes
 from tracepipe.verdicts.findings import by_rounds_met, finding
-from tracepipe.verdicts.profile import ThreadTimes
 
 _TO_SETTLE = "To settle it, synchronise before the profiler starts, or save the executor's log beside the traces."
 

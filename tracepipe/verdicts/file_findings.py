@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from tracepipe.catalogue.file_names import holes
 from tracepipe.manifest import Phase
 from tracepipe.model import Finding, SkippedFile
-from tracepipe.observing.members import Member
+from tracepipe.observing.round_sets import RoundSet
 from tracepipe.prose import counted, duration, listed, more_files, numbered
 
 _PHASES: dict[Phase, str] = {
@@ -16,12 +16,14 @@ _PHASES: dict[Phase, str] = {
 }
 
 
-def damage_findings(member: Member) -> Iterator[Finding]:
+def damage_findings(round_set: RoundSet) -> Iterator[Finding]:
     """Yields an error for the files whose damage may hide events, and a warning for the other damaged files."""
-    for serious in (True, False) if any(read.trace.damage for read in member.files) else ():
-        files = [read for read in member.files if read.trace.damage and read.trace.spoiled == serious]
+    for serious in (True, False) if any(read.trace.damage for read in round_set.files) else ():
+        files = [read for read in round_set.files if read.trace.damage and read.trace.has_serious_damage == serious]
         traces = {read.trace for read in files}
-        numbers = [number for number, read in zip(member.numbers, member.origins, strict=True) if read.trace in traces]
+        numbers = [
+            number for number, read in zip(round_set.numbers, round_set.origins, strict=True) if read.trace in traces
+        ]
         if not numbers:
             continue
         places = []
@@ -42,23 +44,25 @@ def damage_findings(member: Member) -> Iterator[Finding]:
         yield Finding(kind="damaged", severity="error" if serious else "warning", rounds=numbers, message=message)
 
 
-def unfinished_findings(member: Member) -> Iterator[Finding]:
+def unfinished_findings(round_set: RoundSet) -> Iterator[Finding]:
     """Yields an error if a round left no trace, as when the recording hung or a numbered file is absent."""
-    manifest = member.series.manifest
+    manifest = round_set.series.manifest
     facts, numbers = [], set()
     if manifest and (progress := manifest.progress):
-        rank = "The recording" if member.rank is None else f"Rank {member.rank}"
+        rank = "The recording" if round_set.rank is None else f"Rank {round_set.rank}"
         where = "the warm-up" if progress.round is None else f"round {progress.round}"
         facts.append(
             f"{rank} stopped in {where}, {_PHASES[progress.phase]}: it hung, failed or was killed. "
             "After a timeout, stacks.txt beside the manifest holds every thread's stack."
         )
         numbers |= {progress.round} - {None}
-    temporary = [file.number for file in member.temporary]
-    if member.temporary:
-        facts.append(f"An export never finished, and left {listed([file.source.path for file in member.temporary])}.")
-    if member.has_file_numbers and not member.series.selection:
-        known = [read.file.number for read in member.files] + temporary
+    temporary = [file.number for file in round_set.temporary]
+    if round_set.temporary:
+        facts.append(
+            f"An export never finished, and left {listed([file.source.path for file in round_set.temporary])}."
+        )
+    if round_set.has_file_numbers and not round_set.series.selection:
+        known = [read.file.number for read in round_set.files] + temporary
         if skipped := holes(number for number in known if number is not None):
             facts.append(
                 f"The numbering skips {numbered('round', skipped)}: likely a file was not written or uploaded."
@@ -70,10 +74,11 @@ def unfinished_findings(member: Member) -> Iterator[Finding]:
         yield Finding(kind="unfinished", severity="error", rounds=rounds, message=message)
 
 
-def earlier_run_findings(member: Member) -> Iterator[Finding]:
-    if numbers := [read.file.number or 0 for read in member.earlier_run]:
+def earlier_run_findings(round_set: RoundSet) -> Iterator[Finding]:
+    if numbers := [read.file.number or 0 for read in round_set.earlier_run]:
+        first_round = round_set.files[0].file.number
         message = (
-            f"The files of {numbered('round', numbers)} were recorded before round {member.files[0].file.number}, so "
+            f"The files of {numbered('round', numbers)} were recorded before round {first_round}, so "
             "they are likely left from an earlier run. They were set aside, and the time is that of the last run. "
             "Empty the folder before recording again."
         )
@@ -89,13 +94,13 @@ def dead_link_findings(links: list[SkippedFile]) -> Iterator[Finding]:
         yield Finding(kind="damaged", severity="warning", message=message)
 
 
-def outside_findings(member: Member) -> Iterator[Finding]:
+def outside_findings(round_set: RoundSet) -> Iterator[Finding]:
     """Yields a note about work that was launched outside every round, and about marked ranges without work."""
     facts = []
-    if events := sum(read.content.outside_events for read in member.files):
-        total = duration(sum(read.content.outside_ns for read in member.files))
+    if events := sum(read.content.outside_events for read in round_set.files):
+        total = duration(sum(read.content.outside_ns for read in round_set.files))
         facts.append(f"Launched outside the rounds, and so not counted: {counted(events, 'device event')}, {total}.")
-    if idle := sum(read.content.pieces.idle for read in member.files if read.content.pieces):
+    if idle := sum(read.content.pieces.idle for read in round_set.files if read.content.pieces):
         facts.append(
             f"The time leaves out {counted(idle, 'marked range')} with neither a launch nor a device event. "
             "If work did run there, the profiler's buffers likely ran full: record fewer rounds at a time."
@@ -104,9 +109,9 @@ def outside_findings(member: Member) -> Iterator[Finding]:
         yield Finding(kind="outside_rounds", severity="info", message=" ".join(facts))
 
 
-def calls_set_aside(member: Member) -> Iterator[Finding]:
+def calls_set_aside(round_set: RoundSet) -> Iterator[Finding]:
     """Yields a note if launch calls could not be used as evidence, because the device events have no ids."""
-    if numbers := [n for n, read in zip(member.numbers, member.origins, strict=True) if read.content.lacks_ids]:
+    if numbers := [n for n, read in zip(round_set.numbers, round_set.origins, strict=True) if read.content.lacks_ids]:
         message = (
             f"The launch calls of {numbered('round', numbers)} were set aside: no device event there has a correlation "
             "id, so the calls cannot be matched with their kernels. Likely a tool rewrote the traces and removed the "

@@ -11,8 +11,8 @@ from tracepipe.options import Metric
 from tracepipe.prose import counted, duration, listed, percent
 from tracepipe.traces.table import Role
 from tracepipe.verdicts import advice
+from tracepipe.verdicts.file_facts import FileFacts
 from tracepipe.verdicts.findings import by_rounds_met, finding
-from tracepipe.verdicts.profile import Profile
 from tracepipe.verdicts.rounds import FaultyRound, Occurrence
 from tracepipe.witnesses.testimony import Stance, Testimony
 
@@ -22,7 +22,7 @@ _NEGLIGIBLE = 0.001
 
 
 def launch_findings(
-    found: Differences, faulty: list[FaultyRound], benchmark: Benchmark, profile: Profile
+    found: Differences, faulty: list[FaultyRound], benchmark: Benchmark, file_facts: FileFacts
 ) -> Iterator[Finding]:
     """Yields one finding for each kind of fault that is proven, and one for each kind that is in doubt."""
     groups: dict[tuple[bool, Fault], list[FaultyRound]] = defaultdict(list)
@@ -30,7 +30,7 @@ def launch_findings(
         for key, occurrences in _by_finding(each.occurrences).items():
             groups[key].append(each._replace(occurrences=occurrences))
     for (in_doubt, fault), group in sorted(groups.items()):
-        yield _finding(fault, in_doubt, group, found, benchmark, profile)
+        yield _finding(fault, in_doubt, group, found, benchmark, file_facts)
 
 
 def _by_finding(occurrences: list[Occurrence]) -> dict[tuple[bool, Fault], list[Occurrence]]:
@@ -57,7 +57,12 @@ def time_as_recorded(faulty: list[FaultyRound], benchmark: Benchmark) -> int | N
 
 
 def _finding(
-    fault: Fault, in_doubt: bool, group: list[FaultyRound], found: Differences, benchmark: Benchmark, profile: Profile
+    fault: Fault,
+    in_doubt: bool,
+    group: list[FaultyRound],
+    found: Differences,
+    benchmark: Benchmark,
+    file_facts: FileFacts,
 ) -> Finding:
     rounds = benchmark.rounds
     affected = [rounds[each.round] for each in group]
@@ -74,12 +79,12 @@ def _finding(
     if in_doubt:
         sentences, remedy = (
             [claim, _doubt(evidence, bool(peers)), _readings(group, benchmark)],
-            profile.advice or advice.for_doubt(group, found),
+            file_facts.advice or advice.for_doubt(group, found),
         )
     else:
         is_alone = len(kernels) == 1 and all(len(each.occurrences) == 1 for each in group)
         sentences = [claim, _proof(evidence, peers, group), _effect(lead, affected, is_alone, benchmark.metric)]
-        remedy = _advice(fault, group, found, profile)
+        remedy = _advice(fault, group, found, file_facts)
     return finding(
         "extra" if fault == "unexpected" else "missing",
         "warning" if in_doubt else "error",
@@ -95,12 +100,12 @@ def _finding(
     )
 
 
-def _advice(fault: Fault, group: list[FaultyRound], found: Differences, profile: Profile) -> str:
+def _advice(fault: Fault, group: list[FaultyRound], found: Differences, file_facts: FileFacts) -> str:
     if fault == "unexpected":
         return advice.UNEXPECTED
     if fault == "no_launch":
         return advice.for_no_launch(found)
-    return advice.for_unrecorded(group, found.case.recording, profile)
+    return advice.for_unrecorded(group, found.case.recording, file_facts)
 
 
 def _amount(fault: Fault, in_doubt: bool, group: list[FaultyRound], launches: int) -> str:

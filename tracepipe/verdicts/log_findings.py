@@ -5,43 +5,43 @@ from collections.abc import Iterator, Sequence
 from tracepipe.catalogue.titles import TitleIndex
 from tracepipe.model import Finding, SkippedFile
 from tracepipe.names import listed_names, logged_name
-from tracepipe.pairing.offers import OfferedLog
+from tracepipe.pairing.candidates import FoundLog
 from tracepipe.prose import counted, listed, more_files, numbered
 from tracepipe.witnesses.testimony import Case
 
 
-def unmatched_findings(logs: Sequence[OfferedLog], paired: set[int], titles: TitleIndex) -> Iterator[Finding]:
+def unmatched_findings(logs: Sequence[FoundLog], paired: set[int], titles: TitleIndex) -> Iterator[Finding]:
     """Yields an error for the logs that fit no benchmark, and a note for unused sections of the other logs.
 
     `paired` holds the identities of the sections that fit a benchmark.
     """
-    fitting = [offered for offered in logs if any(section.identity in paired for section in offered.log.sections)]
+    fitting = [found_log for found_log in logs if any(section.identity in paired for section in found_log.log.sections)]
     # If one of a set of numbered logs fits, the others are no error: their rounds or ranks just left no trace.
-    sets_in_use = {offered.numbered_set for offered in fitting if offered.numbered_set}
+    sets_in_use = {found_log.numbered_set for found_log in fitting if found_log.numbered_set}
     unmatched = [
-        offered
-        for offered in logs
-        if offered.audience
-        and paired.isdisjoint(section.identity for section in offered.log.sections)
-        and offered.numbered_set not in sets_in_use
-        and not all(section.is_tentative for section in offered.log.sections)
-        and not offered.names_a_benchmark(titles)
+        found_log
+        for found_log in logs
+        if found_log.audience
+        and paired.isdisjoint(section.identity for section in found_log.log.sections)
+        and found_log.numbered_set not in sets_in_use
+        and not all(section.is_tentative for section in found_log.log.sections)
+        and not found_log.names_a_benchmark(titles)
     ]
     if unmatched:
         kernels = list(dict.fromkeys(logged_name(name) for name in unmatched[0].log.sections[0].names[:20]))
         message = (
-            f"The launches of {listed([offered.log.path for offered in unmatched])} fit none of the benchmarks, so "
+            f"The launches of {listed([found_log.log.path for found_log in unmatched])} fit none of the benchmarks, so "
             f"nothing was checked against them; they start with {listed_names(kernels)}. Likely "
             "the log is from another run, or its kernels never ran: move it into the folder of the benchmark that it "
             "belongs to, or out of the inputs."
         )
         yield Finding(kind="unmatched_log", severity="error", kernel=kernels[0], kernels=kernels, message=message)
-    reported = {offered.log.path for offered in unmatched}
+    reported = {found_log.log.path for found_log in unmatched}
     leftovers = [
         f"{section.path} line {section.line:,}"
-        for offered in logs
-        if offered.log.path not in reported
-        for section in offered.log.sections
+        for found_log in logs
+        if found_log.log.path not in reported
+        for section in found_log.log.sections
         if section.identity not in paired
     ]
     if leftovers := list(dict.fromkeys(leftovers)):

@@ -8,13 +8,13 @@ from tracepipe.model import Finding, Round
 from tracepipe.names import listed_names
 from tracepipe.prose import duration
 from tracepipe.verdicts import advice
+from tracepipe.verdicts.file_facts import FileFacts
 from tracepipe.verdicts.findings import by_rounds_met, finding
-from tracepipe.verdicts.profile import Profile
 
 
-def empty_finding(empty: list[Round], found: Differences, profile: Profile) -> Finding:
+def empty_finding(empty: list[Round], found: Differences, file_facts: FileFacts) -> Finding:
     facts = "no device event was recorded, so there is no time."
-    return finding("empty", "error", empty, facts, advice.for_empty(found, profile))
+    return finding("empty", "error", empty, facts, advice.for_empty(found, file_facts))
 
 
 def timestamp_findings(found: Differences, rounds: list[Round]) -> Iterator[Finding]:

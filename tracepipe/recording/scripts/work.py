@@ -13,7 +13,7 @@ from torch._C._autograd import DeviceType
 from tracepipe.catalogue.series import RoundFile, Series
 from tracepipe.files.discovery import single_file
 from tracepipe.options import Options
-from tracepipe.pairing.offers import Offer
+from tracepipe.pairing.candidates import CandidateLogs
 from tracepipe.pipeline.batch import Batch
 from tracepipe.traces.formats import DEFAULT_FORMAT
 
@@ -77,7 +77,7 @@ def read_work(
     """
     file = RoundFile(single_file(str(path)), stem="", number=None, timestamp="", certain=True, is_temporary=False)
     batch = Batch(Options(), DEFAULT_FORMAT)
-    batch.read((Series("", "", "", rank=None, is_worker=False, files=[file]), Offer([], [], [])))
+    batch.read((Series("", "", "", rank=None, is_worker=False, files=[file]), CandidateLogs([], [], [])))
     observed = batch.observe()
     observations = [each for _, subject, _ in observed.subjects for each in subject.recording.observations]
     launches = [launch for each in observations for launch in each.launches]

@@ -3,6 +3,7 @@
 import re
 import struct
 from collections.abc import Iterable
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,12 +39,14 @@ class SiteIndex(dict[OperatorKey | RowKey, int]):
     """Gives a number to each distinct site, on first use.
 
     An operator's key is (category, name, pid). A row's key is (category, name, pid, tid, grid, graph id, launched
-    kernel). `launchers` holds the pid of each site that is a launch call.
+    kernel). `launchers` holds the pid of each site that is a launch call, and `marking_operators` the names of the
+    operators that mark rounds.
     """
 
     def __init__(self) -> None:
         self.launchers: dict[int, str] = {}
         self.launching_pids: set[str] = set()
+        self.marking_operators: set[str] = set()
 
     def __missing__(self, key: OperatorKey | RowKey) -> int:
         self[key] = number = len(self)
@@ -87,8 +90,9 @@ class KinetoTrace(Trace):
             if event.cat in _ROW_CATEGORIES
         ]
         self.packed_rows.append(b"".join(rows))
-        if len(rows) < len(complete):
-            self._add_ranges(complete)
+        # Most pieces of a large trace hold one sort of event, and need no further pass.
+        if (others := len(complete) - len(rows)) and self._add_operators(complete) < others:
+            self._add_annotations(complete)
 
     def add_part(self, part: "KinetoTrace") -> None:
         """Appends what another process read of the same file."""
@@ -102,24 +106,35 @@ class KinetoTrace(Trace):
             packed.append(records.tobytes())
         self.first_range_id = min(self.first_range_id, part.first_range_id)
         self.markers += part.markers
+        self.sites.marking_operators |= part.sites.marking_operators
         self.is_trace &= part.is_trace
         self.other_content = self.other_content or part.other_content
         self.add_metadata(part.metadata)
         for damage in part.damage:
             self.add_damage(damage.offset, damage.problem, damage.serious)
 
-    def _add_ranges(self, events: list[Event]) -> None:
-        sites = self.sites
-        annotations = [event for event in events if event.cat in _ANNOTATION_CATEGORIES]
-        operators = [event for event in events if event.cat in OPERATOR_CATEGORIES]
+    def _add_operators(self, events: list[Event]) -> int:
+        """Adds the operators among the events, and returns how many it added."""
+        sites, known = self.sites, len(self.sites)
+        packed = [
+            _pack_operator(sites[event.cat, event.name, event.pid], event.args.operator, event.ts)
+            for event in events
+            if event.cat in OPERATOR_CATEGORIES
+        ]
         # Old versions of torch write ProfilerStep#N as an operator. Its number would give each round different
-        # operators.
-        if operators and (marked := set(filter(self.marker.search, {event.name for event in operators}))):
-            annotations += [event for event in operators if event.name in marked]
-            operators = [event for event in operators if event.name not in marked]
-        if operators:
-            packed = [_pack_operator(sites[e.cat, e.name, e.pid], e.args.operator, e.ts) for e in operators]
-            self.packed_operators.append(b"".join(packed))
+        # operators, so it counts as an annotation.
+        new_names = (key[1] for key in islice(reversed(sites), len(sites) - known))
+        sites.marking_operators.update(filter(self.marker.search, new_names))
+        if sites.marking_operators:
+            names = (event.name for event in events if event.cat in OPERATOR_CATEGORIES)
+            packed = [each for each, name in zip(packed, names, strict=True) if name not in sites.marking_operators]
+        self.packed_operators.append(b"".join(packed))
+        return len(packed)
+
+    def _add_annotations(self, events: list[Event]) -> None:
+        marking = self.sites.marking_operators
+        annotations = [event for event in events if event.cat in _ANNOTATION_CATEGORIES]
+        annotations += [e for e in events if e.cat in OPERATOR_CATEGORIES and e.name in marking] if marking else []
         for event in annotations:
             if 0 < event.args.operator < self.first_range_id and event.cat in HOST_RANGE_CATEGORIES:
                 self.first_range_id = event.args.operator

@@ -142,7 +142,7 @@ class PieceReader:
     def _salvage_end(self) -> None:
         if self._walk(final=True):
             self._read_tail()
-        elif not self._bare and not self._trace.spoiled:
+        elif not self._bare and not self._trace.has_serious_damage:
             self._trace.add_damage(self._offset, "it ends before its list of events does", serious=True)
 
     def _read_tail(self) -> None:

@@ -60,7 +60,7 @@ def read_range(span: Range, marker: re.Pattern[str]) -> KinetoTrace | None:
     if start == 0 and not reader.read_head():
         return None
     between_events = reader.read_events(to_the_end=stop is None)
-    return trace if stop is None or (between_events and not trace.spoiled) else None
+    return trace if stop is None or (between_events and not trace.has_serious_damage) else None
 
 
 def read_ranges(spans: Iterable[Range], marker: re.Pattern[str]) -> list[KinetoTrace | None]:

@@ -9,8 +9,8 @@ from tracepipe.logs.formats import log_formats
 from tracepipe.logs.reader import DamagedLogError, Log, read_log
 from tracepipe.model import SkippedFile
 from tracepipe.options import Options
+from tracepipe.pairing.candidates import FoundLog
 from tracepipe.pairing.log_names import LogNames
-from tracepipe.pairing.offers import OfferedLog
 from tracepipe.pipeline.workers import Workers
 
 _LOGS_A_TASK = 64
@@ -18,7 +18,7 @@ _LOGS_A_TASK = 64
 _PATTERN_HINT = "for your own log format, pass --log-pattern, such as --log-pattern 'launch: (\\S+)'"
 
 
-def read_logs(catalogue: Catalogue, options: Options, workers: Workers) -> list[OfferedLog]:
+def read_logs(catalogue: Catalogue, options: Options, workers: Workers) -> list[FoundLog]:
     """Returns the logs that the options name and those that were found among the inputs.
 
     Text files that are unreadable or list no launch are noted in the catalogue.
@@ -31,7 +31,7 @@ def read_logs(catalogue: Catalogue, options: Options, workers: Workers) -> list[
     logs = []
     for (path, is_expected), source in zip(given, given_sources, strict=True):
         given_log = _read_given(path, source, options.log_pattern, is_expected)
-        logs.append(names.offered(given_log, is_given=True, is_for_all=is_expected))
+        logs.append(names.found_log(given_log, is_given=True, is_for_all=is_expected))
     recorded = {series.directory for series in catalogue.series if series.manifest}
     # A small number of logs is read in this process, which leaves the workers free to read traces.
     readers = workers if len(texts) > _LOGS_A_TASK else Workers()
@@ -42,11 +42,11 @@ def read_logs(catalogue: Catalogue, options: Options, workers: Workers) -> list[
             is_a_log = isinstance(log, DamagedLogError) or LOG_NAME.search(source.path)
             (catalogue.unreadable if is_a_log else catalogue.skipped).append(SkippedFile(source.path, str(log)))
         elif log.sections:
-            logs.append(names.offered(log))
+            logs.append(names.found_log(log))
         # The recorder saves a program's output even if it lists no launch, so that is not worth a mention.
         elif source.path.rpartition("/")[0] not in recorded:
             catalogue.skipped.append(SkippedFile(source.path, "no launches found in it"))
-    if options.log_pattern and not any(each.format == "print" for offered in logs for each in offered.log.sections):
+    if options.log_pattern and not any(each.format == "print" for found_log in logs for each in found_log.log.sections):
         raise TracepipeError(f"--log-pattern {options.log_pattern!r} matches no line of any log")
     return logs
 

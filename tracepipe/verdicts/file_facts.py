@@ -5,8 +5,8 @@ from msgspec import Struct, structs
 from tracepipe.manifest import Manifest
 from tracepipe.model import Environment, Finding
 from tracepipe.observing.listing import Listing
-from tracepipe.observing.members import Member
 from tracepipe.observing.recording import Recording
+from tracepipe.observing.round_sets import RoundSet
 from tracepipe.pairing.lists import PairedLog
 from tracepipe.traces.trace import NO_METADATA, merged_environment
 from tracepipe.verdicts import file_findings
@@ -19,7 +19,7 @@ class ThreadTimes(Struct, frozen=True):
     left_out_ns: int
 
 
-class Profile(Struct, frozen=True):
+class FileFacts(Struct, frozen=True):
     """The facts about one benchmark on one rank that are known before it is judged."""
 
     stem: str
@@ -52,38 +52,38 @@ class Profile(Struct, frozen=True):
 class Subject(Struct, frozen=True):
     """One benchmark on one rank, read and paired with its log, and ready to be judged."""
 
-    profile: Profile
+    file_facts: FileFacts
     recording: Recording
     log: PairedLog | None
     listing: Listing | None = None
 
 
-def profile_of(member: Member) -> Profile:
-    manifest = member.series.manifest
+def file_facts_of(round_set: RoundSet) -> FileFacts:
+    manifest = round_set.series.manifest
     metadata = next(
-        (each.trace.metadata for each in member.files if each.trace.metadata is not NO_METADATA), NO_METADATA
+        (each.trace.metadata for each in round_set.files if each.trace.metadata is not NO_METADATA), NO_METADATA
     )
     environment = merged_environment(metadata.environment, manifest.environment) if manifest else metadata.environment
-    findings = list(file_findings.calls_set_aside(member))
-    if member.is_first:
-        findings += [*file_findings.unfinished_findings(member), *file_findings.outside_findings(member)]
-        findings += file_findings.earlier_run_findings(member)
-    noted = {each.message: structs.replace(each) for read in member.files for each in read.trace.notes.findings}
-    findings = [*file_findings.damage_findings(member), *findings, *noted.values()]
-    only = member.files[0] if len(member.rounds) == 1 else None
+    findings = list(file_findings.calls_set_aside(round_set))
+    if round_set.is_first:
+        findings += [*file_findings.unfinished_findings(round_set), *file_findings.outside_findings(round_set)]
+        findings += file_findings.earlier_run_findings(round_set)
+    noted = {each.message: structs.replace(each) for read in round_set.files for each in read.trace.notes.findings}
+    findings = [*file_findings.damage_findings(round_set), *findings, *noted.values()]
+    only = round_set.files[0] if len(round_set.rounds) == 1 else None
     is_whole_trace = (
         only is not None
         and only.content.pieces is None
-        and not (member.has_file_numbers and only.file.number is not None)
+        and not (round_set.has_file_numbers and only.file.number is not None)
     )
-    cuts = [each.content.pieces for each in member.files if each.content.pieces]
+    cuts = [each.content.pieces for each in round_set.files if each.content.pieces]
     marks = next((each.mark_kind for each in cuts if each.mark_kind), None)
     at_flushes = any(each.at_flushes for each in cuts)
     world_size = (manifest and manifest.world_size) or metadata.world_size
-    return Profile(
-        stem=member.stem,
-        rank=member.rank,
-        label=member.label,
+    return FileFacts(
+        stem=round_set.stem,
+        rank=round_set.rank,
+        label=round_set.label,
         marks=marks,
         at_flushes=at_flushes,
         world_size=world_size,
@@ -91,10 +91,10 @@ def profile_of(member: Member) -> Profile:
         environment=environment,
         manifest=manifest,
         findings=findings,
-        advice=member.files[0].trace.notes.advice if member.files else "",
+        advice=round_set.files[0].trace.notes.advice if round_set.files else "",
         other_threads={
             index: ThreadTimes(own.counted_thread_ns // len(own.rounds), own.left_out_thread_ns // len(own.rounds))
-            for index, read in enumerate(member.origins)
+            for index, read in enumerate(round_set.origins)
             if (own := read.content).counted_thread_ns or own.left_out_thread_ns
         },
     )

@@ -39,7 +39,7 @@ class ReadFile(Struct, eq=False, gc=False):
         return self.end_ns if self.end_ns in _PLAUSIBLE_UNIX_NS else None
 
 
-class Member(Struct):
+class RoundSet(Struct):
     """One benchmark on one rank: the files and rounds of a series that belong to it."""
 
     series: Series
@@ -81,7 +81,7 @@ def why_no_round(file: RoundFile, trace: Trace, numbers_of_traces: Container[int
     return None if file.certain or is_among_rounds else trace.other_content or trace.damage[0].problem
 
 
-def members_of(series: Series, files: list[ReadFile]) -> list[Member]:
+def round_sets_of(series: Series, files: list[ReadFile]) -> list[RoundSet]:
     """Returns a benchmark for each rank and label in the files of a series."""
     temporary = [file for file in series.files if file.is_temporary]
     manifest = series.manifest
@@ -96,35 +96,35 @@ def members_of(series: Series, files: list[ReadFile]) -> list[Member]:
     # If the files hold several ranks, the numbers in names like trace_0 and trace_1 are ranks and not rounds. The
     # exception is merged files, which each hold several ranks.
     has_numbers = not (series.bare_numbers and len(ranks) > 1) or len(files) > len(series.files)
-    members: list[Member] = []
+    round_sets: list[RoundSet] = []
     for rank, all_own in by_rank.items():
         own, earlier = _last_run(all_own) if has_numbers and not series.selection else (all_own, [])
-        labelled = _members_by_label(series, series.stem, rank, own, has_numbers)
+        labelled = _round_sets_by_label(series, series.stem, rank, own, has_numbers)
         labelled[0].earlier_run = earlier
-        members += labelled
-    if members:
-        members[0].temporary = temporary
-    return members
+        round_sets += labelled
+    if round_sets:
+        round_sets[0].temporary = temporary
+    return round_sets
 
 
-def file_by_file(members: list[Member]) -> list[Member]:
+def file_by_file(round_sets: list[RoundSet]) -> list[RoundSet]:
     """Splits the benchmarks of one series and rank again, so that each file is a benchmark and not a round."""
-    first = members[0]
+    first = round_sets[0]
     files = sorted([*first.files, *first.earlier_run], key=lambda read: read.file.number or 0)
     return [
-        each for read in files for each in _members_by_label(first.series, read.file.stem, first.rank, [read], False)
+        each for read in files for each in _round_sets_by_label(first.series, read.file.stem, first.rank, [read], False)
     ]
 
 
-def _members_by_label(
+def _round_sets_by_label(
     series: Series, stem: str, rank: int | None, files: list[ReadFile], has_numbers: bool
-) -> list[Member]:
-    members = []
+) -> list[RoundSet]:
+    round_sets = []
     for index, (label, rounds) in enumerate(_by_label(files).items()):
         origins = [read for read, _, _ in rounds]
         by_file = [read.file.number if has_numbers else None for read in origins]
         numbers = _usable(by_file) or _usable([mark.number for _, _, mark in rounds])
-        member = Member(
+        round_set = RoundSet(
             series=series,
             stem=stem,
             rank=rank,
@@ -138,8 +138,8 @@ def _members_by_label(
             has_file_numbers=has_numbers,
             has_stated_numbers=numbers is not None,
         )
-        members.append(member)
-    return members
+        round_sets.append(round_set)
+    return round_sets
 
 
 def _last_run(files: list[ReadFile]) -> tuple[list[ReadFile], list[ReadFile]]:

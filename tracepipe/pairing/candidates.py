@@ -11,7 +11,7 @@ from tracepipe.logs.reader import Log, Section
 from tracepipe.pairing.pools import Pool
 
 
-class Offer(Struct):
+class CandidateLogs(Struct):
     """The sections that one benchmark may pair with.
 
     `own` sections are named after it, and belong to it even if it ran none of their kernels. `pools` hold the sections
@@ -24,7 +24,7 @@ class Offer(Struct):
     last_resort: list[Section]
 
 
-class OfferedLog(Struct):
+class FoundLog(Struct):
     """A log, and the benchmarks that it may belong to: those below `folder`, whose indexes are its `audience`.
 
     `stem` is the file's name without its suffix, rank and round. If `is_given`, the user named the file, and if
@@ -46,13 +46,13 @@ class OfferedLog(Struct):
         return is_named and all(section.title for section in self.log.sections)
 
 
-def make_offers(series: Sequence[Series], logs: Sequence[OfferedLog], titles: TitleIndex) -> list[Offer]:
-    """Gives an `Offer` for each series. Also fills in each log's `audience` and each section's `identity`."""
+def find_candidate_logs(series: Sequence[Series], logs: Sequence[FoundLog], titles: TitleIndex) -> list[CandidateLogs]:
+    """Gives an `CandidateLogs` for each series. Also fills in each log's `audience` and each section's `identity`."""
     _identify_sections(logs)
-    offers = [Offer([], [], []) for _ in series]
+    candidates_by_series = [CandidateLogs([], [], []) for _ in series]
     by_folder = defaultdict(list)
-    for offered in logs:
-        by_folder[None if offered.is_given else offered.folder].append(offered)
+    for found_log in logs:
+        by_folder[None if found_log.is_given else found_log.folder].append(found_log)
     below: dict[str | None, list[int]] = defaultdict(list)
     for index, each in enumerate(series if logs else ()):
         for folder in by_folder.keys() & {None, *folders_above(each.directory)}:
@@ -61,35 +61,37 @@ def make_offers(series: Sequence[Series], logs: Sequence[OfferedLog], titles: Ti
     ownerless: dict[str | None, list[Section]] = defaultdict(list)
     for folder in sorted(by_folder, key=lambda folder: (folder is not None, -len(folder or ""))):
         audience, unclaimed, likely = set(below[folder]), list[Section](), defaultdict(list)
-        for offered in by_folder[folder]:
-            offered.audience, unclaimed_before = audience, len(unclaimed)
-            for section in offered.log.sections:
-                named = audience if offered.is_for_all else audience & titles.find(section.title or offered.stem)
+        for found_log in by_folder[folder]:
+            found_log.audience, unclaimed_before = audience, len(unclaimed)
+            for section in found_log.log.sections:
+                named = audience if found_log.is_for_all else audience & titles.find(section.title or found_log.stem)
                 # A file that is only named like the folder may hold any output. It is tried first, but has to fit.
-                if not (section.title or offered.is_for_all):
-                    named_alike, named = named, {index for index in named if series[index].stem == offered.stem}
+                if not (section.title or found_log.is_for_all):
+                    named_alike, named = named, {index for index in named if series[index].stem == found_log.stem}
                     for index in named_alike - named:
                         likely[index].append(section)
                 if section.is_tentative:
                     named = set()
                 for index in named:
-                    offers[index].own.append(section)
+                    candidates_by_series[index].own.append(section)
                 unclaimed += [] if named else [section]
-            if len(unclaimed) - unclaimed_before == len(offered.log.sections) and not offered.names_a_benchmark(titles):
-                ownerless[folder] += [section for section in offered.log.sections if not section.is_tentative]
+            if len(unclaimed) - unclaimed_before == len(found_log.log.sections) and not found_log.names_a_benchmark(
+                titles
+            ):
+                ownerless[folder] += [section for section in found_log.log.sections if not section.is_tentative]
         for index, sections in likely.items():
-            offers[index].pools.append(Pool(sections))
+            candidates_by_series[index].pools.append(Pool(sections))
         if unclaimed:
             pool = Pool(unclaimed)
             for index in audience:
-                offers[index].pools.append(pool)
+                candidates_by_series[index].pools.append(pool)
 
     for folder, sections in ownerless.items():
-        logless = [index for index in below[folder] if not offers[index].own]
+        logless = [index for index in below[folder] if not candidates_by_series[index].own]
         if len({_benchmark_of(series[index]) for index in logless}) == 1:
             for index in logless:
-                offers[index].last_resort += sections
-    return offers
+                candidates_by_series[index].last_resort += sections
+    return candidates_by_series
 
 
 def _benchmark_of(series: Series) -> tuple[str, str]:
@@ -97,11 +99,11 @@ def _benchmark_of(series: Series) -> tuple[str, str]:
     return series.folder, "" if series.is_worker else series.stem
 
 
-def _identify_sections(logs: Sequence[OfferedLog]) -> None:
+def _identify_sections(logs: Sequence[FoundLog]) -> None:
     identities: dict[object, int] = {}
-    for offered in logs:
-        for each in offered.log.sections:
-            content = offered.folder, each.format, each.title, each.rank, each.round, each.sequence, *each.names
+    for found_log in logs:
+        for each in found_log.log.sections:
+            content = found_log.folder, each.format, each.title, each.rank, each.round, each.sequence, *each.names
             each.identity = identities.setdefault(content, len(identities))
 
 
