@@ -67,7 +67,7 @@ def analyze(
     if bundle is not None:
         from tracepipe.bundling.bundle import Bundle
 
-        writers.append(Bundle(os.fspath(bundle), inputs).write)
+        writers.append(Bundle(os.fspath(bundle), inputs, reading.get("jobs")).write)
     with _analysis(inputs, reading) as result:
         result.report.label = without_secrets(label) if label else None
         for write in writers:

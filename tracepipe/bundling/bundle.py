@@ -10,12 +10,14 @@ from pathlib import Path
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
 
 from tracepipe.bundling.checking import Check
-from tracepipe.bundling.evidence import EvidenceFile, evidence_files
+from tracepipe.bundling.evidence import EvidenceFile, start_gathering
 from tracepipe.bundling.masking import public_report
 from tracepipe.bundling.selection import choose_evidence
 from tracepipe.errors import TracepipeError
 from tracepipe.files.writing import is_among, local_path, replacing
 from tracepipe.pipeline.analysis import Analysis
+from tracepipe.pipeline.schedule import worthwhile_workers
+from tracepipe.pipeline.workers import workers_for
 from tracepipe.prose import listed, printable
 from tracepipe.reports.formats import FILE_FORMATS, render
 
@@ -29,7 +31,8 @@ _logger = logging.getLogger("tracepipe")
 class Bundle:
     """The file that `--bundle` names. It may replace an earlier bundle, but never an input or any other file."""
 
-    def __init__(self, path: str, inputs: Sequence[str]) -> None:
+    def __init__(self, path: str, inputs: Sequence[str], jobs: int | None) -> None:
+        self._jobs = jobs
         self._path = local_path(path, "--bundle")
         if self._path.suffix.lower() != ".zip":
             raise TracepipeError("--bundle takes a file name that ends in .zip")
@@ -41,16 +44,19 @@ class Bundle:
     def write(self, analysis: Analysis) -> None:
         report = public_report(analysis, self._path.name)
         evidence = choose_evidence(analysis, report)
+        series = list({id(each.provenance.job[0]): each.provenance.job[0] for each in evidence}.values())
         with (
+            workers_for(min(worthwhile_workers(series), len(series)), self._jobs) as workers,
             replacing(self._path) as file,
             ZipFile(file, "w") as archive,
             tempfile.TemporaryDirectory(prefix="tracepipe-") as folder,
         ):
             archive.comment = _MARK
             check = Check(evidence, report, Path(folder))
-            _add_evidence(archive, evidence_files(evidence, analysis.options), check)
+            files = start_gathering(evidence, analysis.options, workers)
             for name, format_ in FILE_FORMATS.items():
                 _add(archive, format_.file_name, [render(report, name).encode()])
+            _add_evidence(archive, files, check)
             failures = check.failures()
         if failures:
             _logger.warning("The bundle's traces do not give all findings of %s again.", printable(listed(failures)))
@@ -64,7 +70,7 @@ class Bundle:
 def _add_evidence(archive: ZipFile, files: Iterable[EvidenceFile], check: Check) -> None:
     for file in files:
         check.keep_if_sampled(file)
-        _add(archive, f"{file.evidence.folder}/{file.name}", file.pieces)
+        _add(archive, f"{file.folder}/{file.name}", file.pieces)
         file.pieces.clear()  # frees a large trace before the next one is encoded
 
 

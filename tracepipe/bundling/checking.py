@@ -26,10 +26,11 @@ class Check:
         self._options = Options(metric=report.options.metric)
         self._folder = folder
         self._names = self._sample(all_evidence)
+        self._sampled_folders = {each.folder for each in all_evidence if each.benchmark.name in self._names}
 
     def keep_if_sampled(self, file: EvidenceFile) -> None:
-        if file.evidence.benchmark.name in self._names:
-            path = self._folder / file.evidence.folder / file.name
+        if file.folder in self._sampled_folders:
+            path = self._folder / file.folder / file.name
             path.parent.mkdir(exist_ok=True)
             path.write_bytes(b"".join(file.pieces))
 

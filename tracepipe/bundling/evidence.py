@@ -1,6 +1,7 @@
 """The folder that a bundle holds for each benchmark and rank: a manifest, some rounds and their launch list."""
 
-from collections import defaultdict
+import math
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
@@ -19,8 +20,10 @@ from tracepipe.options import Options
 from tracepipe.pairing.lists import PairedLog
 from tracepipe.pipeline.assembly import Provenance
 from tracepipe.pipeline.batch import Batch, Job, Observed
+from tracepipe.pipeline.workers import Workers
 from tracepipe.verdicts.file_facts import Subject
 
+_TASKS_PER_WORKER = 4
 _BATCH_ROWS = 30_000
 """Small benchmarks are read together until they have this many rows, so that they share the cost of the array work."""
 
@@ -42,12 +45,32 @@ class Evidence(Struct, eq=False):
 class EvidenceFile(NamedTuple):
     """A trace can be large, so its content stays in the pieces in which it was encoded."""
 
-    evidence: Evidence
+    folder: str
     name: str
     pieces: list[bytes]
 
 
-def evidence_files(all_evidence: Sequence[Evidence], options: Options) -> Iterator[EvidenceFile]:
+def start_gathering(all_evidence: Sequence[Evidence], options: Options, workers: Workers) -> Iterator[EvidenceFile]:
+    """Starts the workers on the evidence, and returns the files, which come as they are needed."""
+    if workers.count == 1:
+        return _evidence_files(all_evidence, options)
+    by_series = defaultdict(list)
+    for each in all_evidence:
+        by_series[id(each.provenance.job[0])].append(each)
+    groups = list(by_series.values())
+    size = math.ceil(len(groups) / (_TASKS_PER_WORKER * workers.count))
+    shares = (
+        [each for group in groups[first : first + size] for each in group] for first in range(0, len(groups), size)
+    )
+    tasks = deque(workers.submit(_gathered, share, options) for share in shares)
+    return (file for _ in range(len(tasks)) for file in tasks.popleft()())
+
+
+def _gathered(evidence: Sequence[Evidence], options: Options) -> list[EvidenceFile]:
+    return list(_evidence_files(evidence, options))
+
+
+def _evidence_files(all_evidence: Sequence[Evidence], options: Options) -> Iterator[EvidenceFile]:
     """Reads the inputs again, each of them once. Rounds that could not be read whole are left out."""
     jobs: dict[str, dict[int, Job]] = defaultdict(dict)
     wanted = {}
@@ -91,7 +114,9 @@ def _manifest_and_log(
     log, benchmark, heads = subject.log, evidence.benchmark, evidence.provenance.verdict.heads
     lists = {number: log.lists[index] for index, number in shown.items() if log and index in log.lists}
     if log and lists:
-        yield EvidenceFile(evidence, LAUNCH_LOG_NAME, [msgspec.json.Encoder().encode_lines(_launches(log, shown))])
+        yield EvidenceFile(
+            evidence.folder, LAUNCH_LOG_NAME, [msgspec.json.Encoder().encode_lines(_launches(log, shown))]
+        )
     selection = Selection(
         ignore=tuple(dict.fromkeys([*options.ignore, *subject.file_facts.bundled_ignore])),
         carried=tuple(evidence.carried),
@@ -108,7 +133,7 @@ def _manifest_and_log(
         environment=benchmark.environment,
         selection=selection,
     )
-    yield EvidenceFile(evidence, MANIFEST_NAME, [msgspec.json.encode(manifest)])
+    yield EvidenceFile(evidence.folder, MANIFEST_NAME, [msgspec.json.encode(manifest)])
 
 
 def _traces(observed: Observed, found: list[tuple[Evidence, RoundSet, dict[int, int]]]) -> Iterator[EvidenceFile]:
@@ -134,7 +159,7 @@ def _traces(observed: Observed, found: list[tuple[Evidence, RoundSet, dict[int, 
             excerpts.append(Excerpt(shown_rounds, pieces is not None and pieces.on_device, sites))
     contents = encode_excerpts(observed.rounds.table, chosen, excerpts)
     for evidence, excerpt, content in zip(owners, excerpts, contents, strict=True):
-        yield EvidenceFile(evidence, f"round_{excerpt.rounds[0].number:03}.json", content)
+        yield EvidenceFile(evidence.folder, f"round_{excerpt.rounds[0].number:03}.json", content)
 
 
 def _by_file(round_set: RoundSet, shown: dict[int, int]) -> Iterator[list[int]]:
