@@ -1,7 +1,9 @@
 """Turns lists of structs into polars frames. An empty list gives the same columns and types as any other."""
 
 from collections.abc import Sequence
+from typing import Any
 
+import orjson
 import polars as pl
 from msgspec import Struct, inspect
 
@@ -21,7 +23,14 @@ def frame(row_type: type[Struct], rows: Sequence[Struct]) -> pl.DataFrame:
     info = inspect.type_info(row_type)
     assert isinstance(info, inspect.StructType)
     schema = {field.name: dtype for field in info.fields if (dtype := _dtype(field.type)) is not None}
-    return pl.DataFrame({name: [getattr(row, name) for row in rows] for name in schema}, schema=schema)
+    return pl.DataFrame([_column(name, [getattr(row, name) for row in rows], dtype) for name, dtype in schema.items()])
+
+
+def _column(name: str, values: list[Any], dtype: pl.DataType) -> pl.Series:
+    if not isinstance(dtype, pl.List) or not values:
+        return pl.Series(name, values, dtype)
+    # polars would make a series of each list, which takes ten times as long as parsing them.
+    return pl.Series(name, [orjson.dumps(each).decode() for each in values]).str.json_decode(dtype)
 
 
 def grouped_frame(row_type: type[Struct], groups: Sequence[tuple[_Owner, Sequence[Struct]]]) -> pl.DataFrame:

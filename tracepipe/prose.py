@@ -1,15 +1,20 @@
 """Formats numbers, times and lists for messages."""
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 _UNITS = ((1e9, "s"), (1e6, "ms"), (1e3, "us"))
 
 
 def time_unit(nanoseconds: float) -> tuple[float, str]:
     """Returns the length in nanoseconds and the name of the unit in which this time reads best."""
-    return next(((scale, unit) for scale, unit in _UNITS if abs(nanoseconds) >= scale), _UNITS[-1])
+    for unit in _UNITS:
+        if abs(nanoseconds) >= unit[0]:
+            return unit
+    return _UNITS[-1]
 
 
+@lru_cache(1 << 12)
 def duration(nanoseconds: float | None, signed: bool = False) -> str:
     """Formats a time, such as `353.2 us`. None becomes a dash."""
     if nanoseconds is None:
