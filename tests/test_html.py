@@ -313,3 +313,22 @@ def test_a_section_has_tables_of_operators_and_of_kinds_of_work(show, tmp_path):
     page = show(write_rounds(tmp_path / "x", *["a@mm", "a@mm b@add"] * 2))
     assert sorted(page.locator(".operators td.name").all_inner_texts()) == ["add", "mm"]
     assert page.locator(".kinds td.main").all_inner_texts() == ["20.0 us", "10.0 us", "30.0 us"]
+
+
+def test_a_doubt_is_not_drawn_as_a_proven_loss(show, tmp_path):
+    page = show(write_rounds(tmp_path / "run", "a b c", "a b c", "a -b c"))
+    page.wait_for_selector(".timeline .box.doubtful")
+    assert (page.locator(".rounds .box.doubtful").count(), page.locator(".box.missing").count()) == (1, 0)
+    assert "MISSING" not in page.inner_text("main")
+
+
+def test_the_faulty_rank_starts_open(show, tmp_path):
+    for rank in range(6):
+        write_rounds(tmp_path / f"run/x/rank{rank}", "a b", "a ?b" if rank == 3 else "a b")
+    page = show(tmp_path / "run")
+    assert "rank 3" in page.inner_text("#sections > details[open] > summary")
+
+
+def test_spill_over_is_not_drawn_as_launches_of_the_round(show, tmp_path):
+    page = show(write_rounds(tmp_path / "run", "!x !y a b", "a b"))
+    assert page.inner_text(".rounds th.strips") == "Launches 1 to 2"

@@ -59,7 +59,7 @@ def test_a_urls_credentials(tmp_path, served, paths, code, said):
     [
         ["analyze", f"nothing://{SECRET}:{SECRET}/x@host/run?{SECRET}"],
         ["report", "report.json", f"https://{SECRET}@host/run?{SECRET}"],
-        ["analyze", ".", "--jobs", f"https://host/run?{SECRET}"],
+        ["analyze", ".", "--format", f"https://host/run?{SECRET}"],
     ],
 )
 def test_a_url_in_a_message_of_wrong_usage(arguments):

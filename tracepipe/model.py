@@ -126,7 +126,8 @@ class Interval(Struct, frozen=True):
 class Slot(Struct, frozen=True):
     """One launch of a faulty round, beside the same launch in a sound one.
 
-    `is_unlisted` means that it ran, though neither the benchmark's log nor the sound round has it.
+    `is_unlisted` means that it ran, though neither the benchmark's log nor the sound round has it. If
+    `in_doubt`, its fault is not proven.
     """
 
     position: int
@@ -135,6 +136,7 @@ class Slot(Struct, frozen=True):
     recorded: Interval | None
     sound: Interval | None
     is_unlisted: bool = False
+    in_doubt: bool = False
 
 
 class Excerpt(Struct, frozen=True):

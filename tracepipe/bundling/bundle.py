@@ -44,7 +44,7 @@ class Bundle:
     def write(self, analysis: Analysis) -> None:
         report = public_report(analysis, self._path.name)
         evidence = choose_evidence(analysis, report)
-        series = list({id(each.provenance.job[0]): each.provenance.job[0] for each in evidence}.values())
+        series = list({id(each.series): each.series for each in evidence}.values())
         with (
             workers_for(min(worthwhile_workers(series), len(series)), self._jobs) as workers,
             replacing(self._path) as file,

@@ -25,8 +25,8 @@ class Check:
         self._findings = findings_by_benchmark(report)
         self._options = Options(metric=report.options.metric)
         self._folder = folder
-        self._names = self._sample(all_evidence)
-        self._sampled_folders = {each.folder for each in all_evidence if each.benchmark.name in self._names}
+        self._sampled_names = self._sample(all_evidence)
+        self._sampled_folders = {each.folder for each in all_evidence if each.benchmark.name in self._sampled_names}
 
     def keep_if_sampled(self, file: EvidenceFile) -> None:
         if file.folder in self._sampled_folders:
@@ -36,11 +36,11 @@ class Check:
 
     def failures(self) -> list[str]:
         """The benchmarks of the sample whose files do not give their findings again."""
-        if not self._names:
+        if not self._sampled_names:
             return []
         with analysis([str(self._folder)], self._options) as again:
             found = findings_by_benchmark(again.report)
-        return [name for name in self._names if _summary(found[name]) != _summary(self._findings[name])]
+        return [name for name in self._sampled_names if _summary(found[name]) != _summary(self._findings[name])]
 
     def _sample(self, all_evidence: Sequence[Evidence]) -> list[str]:
         """Benchmarks, each with all its ranks. One with each sort of finding comes first, then a second, and so on."""

@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from tracepipe.bundling.excerpts import Excerpt, ShownRound, encode_excerpts
 from tracepipe.bundling.rows import choose_rows, launchers_by_round
+from tracepipe.catalogue.series import Series
 from tracepipe.logs.json_lines import Launch
 from tracepipe.logs.listing import WILDCARD
 from tracepipe.manifest import LAUNCH_LOG_NAME, MANIFEST_NAME, Manifest, Selection
@@ -41,6 +42,10 @@ class Evidence(Struct, eq=False):
     rounds: set[int]
     carried: list[Finding]
 
+    @property
+    def series(self) -> Series:
+        return self.provenance.job[0]
+
 
 class EvidenceFile(NamedTuple):
     """A trace can be large, so its content stays in the pieces in which it was encoded."""
@@ -56,7 +61,7 @@ def start_gathering(all_evidence: Sequence[Evidence], options: Options, workers:
         return _evidence_files(all_evidence, options)
     by_series = defaultdict(list)
     for each in all_evidence:
-        by_series[id(each.provenance.job[0])].append(each)
+        by_series[id(each.series)].append(each)
     groups = list(by_series.values())
     size = math.ceil(len(groups) / (_TASKS_PER_WORKER * workers.count))
     shares = (

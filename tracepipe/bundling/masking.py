@@ -13,8 +13,10 @@ from tracepipe.pipeline.analysis import Analysis
 def public_report(analysis: Analysis, bundle_name: str) -> Report:
     """Gives a copy, whose benchmarks and findings are in the same order as in the original."""
     masks = dict.fromkeys(analysis.log_paths, LAUNCH_LOG_NAME)
-    alternatives = "|".join(map(re.escape, sorted(masks, key=len, reverse=True)))
-    private = re.compile(rf"(?<![^\W_])(?:{alternatives})(?![^\W_])" if masks else "(?!)")
+    # A name that is one plain word may be that of a kernel, or any other word of a message, so it stays.
+    names = [name for name in masks if not name.isalpha()]
+    alternatives = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+    private = re.compile(rf"(?<![^\W_])(?:{alternatives})(?![^\W_])" if names else "(?!)")
 
     def masked(text: str) -> str:
         return private.sub(lambda match: masks[match[0]], text)

@@ -52,7 +52,9 @@ def _rounds_to_show(benchmark: Benchmark, findings: list[Finding]) -> set[int]:
     """The rounds that the findings name or were compared with, and a complete one to give the time."""
     shown = {n for each in findings if each.kind not in _CARRIED_KINDS for n in (*each.rounds, *each.compared_rounds)}
     complete = benchmark.complete_rounds
-    if not any(each.number in shown for each in complete) and (spare := complete or benchmark.rounds * (not shown)):
+    # Without a complete round, any round will do to keep the folder from being empty.
+    spare = complete or ([] if shown else benchmark.rounds)
+    if spare and not any(each.number in shown for each in complete):
         shown.add(min(spare, key=lambda each: abs(each.device_ns - (benchmark.time_ns or 0))).number)
     return shown
 

@@ -39,10 +39,12 @@ def kernel_changes(base: Benchmark, new: Benchmark, threshold: float) -> list[Ke
     for name, delta in sorted(deltas.items(), key=lambda item: (-abs(item[1]), item[0])):
         old, now = before.get(name), after.get(name)
         kernels = (now or before[name]).kernels
-        shown = kernels[0].name if len(kernels) == 1 else name
+        shown = kernels[0].name
         base_ns, new_ns = (group.time_ns if group else None for group in (old, now))
         change = _change(old, now, threshold)
         launches = _other_launches(old_launches.get(name), new_launches.get(name))
+        if others := len(kernels) - 1:
+            launches = "; ".join(filter(None, [f"with {others:,} more of the same name but for its ids", launches]))
         changes.append(KernelChange(shown, change, base_ns, new_ns, delta, delta / whole if whole else None, launches))
     (name, rest_before), (_, rest_after) = base.beyond_kernels, new.beyond_kernels
     if delta := rest_after - rest_before:

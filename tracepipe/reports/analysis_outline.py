@@ -6,7 +6,7 @@ from tracepipe.model import Benchmark, Excerpt, Interval, Report, Slot
 from tracepipe.names import kernel_label
 from tracepipe.prose import capitalized, counted, duration, listed, percent
 from tracepipe.reports import wording
-from tracepipe.reports.document import Block, Column, Command, Heading, Note, Row, Table, first
+from tracepipe.reports.document import Block, Column, Command, Heading, Note, Row, Table, Tone, first
 
 VISIBLE_SHARE = 0.001
 """Overlap or idle time below this share of a benchmark's time is not worth a line."""
@@ -61,7 +61,8 @@ def excerpt_table(excerpt: Excerpt) -> Table:
             length(slot.recorded),
             length(slot.sound),
         ]
-        rows.append(Row(cells[: len(columns)], "bad" if slot.fault else "plain", summary=not slot.kernel))
+        tone: Tone = "warn" if slot.in_doubt else "bad" if slot.fault else "plain"
+        rows.append(Row(cells[: len(columns)], tone, summary=not slot.kernel))
     return Table(columns, rows)
 
 
@@ -69,7 +70,7 @@ def _expected_and_recorded(slot: Slot) -> tuple[str, str]:
     if slot.fault == "unexpected":
         return "no", "EXTRA"
     if slot.fault:
-        return "yes", "MISSING"
+        return ("maybe", "in doubt") if slot.in_doubt else ("yes", "MISSING")
     return "not in log" if slot.is_unlisted else "yes", "yes"
 
 

@@ -47,7 +47,9 @@ def excerpt_of(recording: Recording, log: PairedLog | None, faulty: list[FaultyR
         fault is None and sound_row is None and _is_not_in_log(name, log)
         for name, fault, sound_row in zip(names, faults, beside, strict=True)
     ]
-    slots = map(Slot, window, names, faults, _intervals(recording, rows), _intervals(recording, beside), unlisted)
+    doubts = [position in differences and differences[position].in_doubt for position in window]
+    intervals = _intervals(recording, rows), _intervals(recording, beside)
+    slots = map(Slot, window, names, faults, *intervals, unlisted, doubts)
     return Excerpt(rounds[shown.round].number, None if sound is None else rounds[sound].number, list(slots))
 
 

@@ -75,6 +75,11 @@ def _finding(
     evidence = [each for ruling in dict.fromkeys(own.ruling for own in occurrences) for each in ruling.evidence]
     peers = {each.missing.peer_round for each in occurrences if each.missing and each.missing.peer_round is not None}
     subject = _subject(lead, gap.call if gap else None, kernels)
+    most = max(len(each.occurrences) for each in group)
+    if len(kernels) > most:
+        subject = f"in one round or another, {subject}"
+    elif most > 1 and not kernels:
+        subject = f"the first is {subject}"
     claim = f"{_amount(fault, in_doubt, group, lead_round.launches)}: {subject}."
     if in_doubt:
         sentences, remedy = (

@@ -53,5 +53,7 @@ def unexplained_finding(unexplained: Unexplained, rounds: list[Round], time_ns: 
         f"up to {duration(time_ns + unexplained.idle_ns)}."
     )
     affected = [rounds[index] for index in unexplained.rounds]
-    remedy = "To settle it, time the same work with device events, on a GPU that no other process uses."
-    return finding("unexplained_time", "warning", affected, facts, remedy, in_doubt=True)
+    remedy = "To settle it, time the same work with CUDA events, on a GPU that no other process uses."
+    doubt = finding("unexplained_time", "warning", affected, facts, remedy, in_doubt=True)
+    doubt.witnesses = ["clock"]
+    return doubt

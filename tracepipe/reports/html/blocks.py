@@ -16,7 +16,7 @@ from tracepipe.reports.document import Tone
 ROWS_AT_FIRST = 25
 """A longer table shows this many rows, and a button for the others."""
 
-LaunchState = Literal["recorded", "missing", "extra"]
+LaunchState = Literal["recorded", "missing", "doubtful", "extra"]
 
 
 class Box(NamedTuple):

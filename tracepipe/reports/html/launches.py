@@ -5,11 +5,13 @@ from tracepipe.prose import duration, printable
 from tracepipe.reports import wording
 from tracepipe.reports.html.blocks import LaunchState
 
-MARKS = {"missing": "\N{MULTIPLICATION SIGN}", "extra": "+"}
+MARKS = {"missing": "\N{MULTIPLICATION SIGN}", "doubtful": "?", "extra": "+"}
 """The label of a box that is too narrow for a word."""
 
 
-def state_of(fault: Fault | None) -> LaunchState:
+def state_of(fault: Fault | None, in_doubt: bool) -> LaunchState:
+    if in_doubt:
+        return "doubtful"
     return "recorded" if fault is None else "extra" if fault == "unexpected" else "missing"
 
 
@@ -17,4 +19,4 @@ def tooltip(position: int, state: LaunchState, kernel: str | None, duration_ns: 
     text = f"Launch {position + 1:,}, {state}: {printable(wording.launch_label(kernel))}"
     if duration_ns is None:
         return text
-    return f"{text}, {'about ' if state == 'missing' else ''}{duration(duration_ns)}"
+    return f"{text}, {'about ' if state in ('missing', 'doubtful') else ''}{duration(duration_ns)}"

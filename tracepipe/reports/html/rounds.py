@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from msgspec import structs
+
 from tracepipe.metrics import estimate
 from tracepipe.model import Benchmark, DifferenceGroup, Round
 from tracepipe.prose import counted, duration
@@ -15,6 +17,7 @@ _MOST_SEPARATE_LAUNCHES = 48
 _LEGEND = {
     "recorded": "recorded launch",
     "missing": "missing launch",
+    "doubtful": "launch that may be missing",
     "extra": "extra launch",
     "hatched": "round with no usable time, such as an empty or mistimed one",
 }
@@ -29,7 +32,7 @@ def round_blocks(benchmark: Benchmark) -> Iterator[Block]:
     if is_reordered:
         rounds = sorted(rounds, key=lambda each: each.complete)
     yield Heading("Launches of each round" + (", incomplete rounds first" if is_reordered else ""))
-    strips = _strips(rounds, max(benchmark.launches, 1))
+    strips = _strips(_without_spillover(rounds, benchmark))
     yield blocks.folded(_table(benchmark, rounds, strips), "round")
     shown = {"recorded"} | {box.state for strip in strips.strips for box in strip.boxes}
     if any(strip.is_hatched for strip in strips.strips):
@@ -69,8 +72,22 @@ def _table(benchmark: Benchmark, rounds: list[Round], strips: Strips) -> Table:
     return Table("rounds", columns, ["plain" if each.complete else "bad" for each in rounds])
 
 
-def _strips(rounds: list[Round], launches: int) -> Strips:
-    """`launches` is the number in the longest round. Rounds that look the same share one strip."""
+def _without_spillover(rounds: list[Round], benchmark: Benchmark) -> list[Round]:
+    """A round's count of events includes what was launched before the session, and its kind's count does not."""
+    if benchmark.ignored or all(each.recorded_ns == each.device_ns for each in rounds):
+        return rounds
+    launches = {number: kind.launches for kind in benchmark.kinds for number in kind.rounds}
+    return [
+        structs.replace(each, events=launches.get(each.number, each.events))
+        if each.recorded_ns > each.device_ns
+        else each
+        for each in rounds
+    ]
+
+
+def _strips(rounds: list[Round]) -> Strips:
+    """Rounds that look the same share one strip."""
+    launches = max(1, *(each.events + each.missing for each in rounds))
     launch_width = 100 / launches
     indexes: dict[object, int] = {}
     strips, cells = list[Strip](), []
@@ -88,11 +105,12 @@ def _strips(rounds: list[Round], launches: int) -> Strips:
 
 def _boxes(round_: Round, launch_width: float) -> Iterator[Box]:
     for each in round_.differences:
-        state = state_of(each.fault)
+        state = state_of(each.fault, each.in_doubt)
         text = tooltip(each.position, state, each.kernel, each.duration_ns)
         yield Box(state, round(each.position * launch_width, 3), round(launch_width, 3), text, [state, MARKS[state]])
     for group in round_.more_differences or _unplaced_differences(round_):
-        state = "extra" if group.is_extra else "missing"
+        is_in_doubt = not group.is_extra and all(each.in_doubt for each in round_.differences)
+        state = state_of("unexpected" if group.is_extra else "unrecorded", is_in_doubt)
         text = (
             f"{counted(group.count, f'{state} launch', f'{state} launches')}, from about launch {group.position + 1:,}"
         )

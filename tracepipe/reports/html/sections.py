@@ -46,9 +46,10 @@ def entries_of(groups: list[list[Benchmark]], findings: list[Finding]) -> Iterat
 
 
 def section_parts(groups: list[list[Entry]]) -> Iterator[Part]:
-    """The first section starts open. So do the next few, if they have a finding or are all there is."""
-    is_short = sum(map(len, groups)) <= _MOST_OPEN_SECTIONS
-    position = 0
+    """A few sections start open: the first ones that have a finding, or all if they are few, or else the first."""
+    entries = [each for ranks in groups for each in ranks]
+    telling = entries if len(entries) <= _MOST_OPEN_SECTIONS else [each for each in entries if each.alerts]
+    opened = telling[:_MOST_OPEN_SECTIONS] or entries[:1]
     for ranks in groups:
         included = []
         if len(ranks) > 1:
@@ -56,13 +57,12 @@ def section_parts(groups: list[list[Entry]]) -> Iterator[Part]:
             included.append(Include(shared.anchor))
             yield shared
         for entry in ranks:
-            is_open = position == 0 or (position < _MOST_OPEN_SECTIONS and (is_short or bool(entry.alerts)))
-            yield Part(entry.anchor, list(_blocks(entry, included)), _summary(entry), is_open)
-            position += 1
+            yield Part(entry.anchor, list(_blocks(entry, included)), _summary(entry), entry in opened)
 
 
 def _alert(finding: Finding) -> tuple[Tone, str]:
-    return wording.SEVERITY_TONES[finding.severity], f"{finding.severity}: {wording.finding_kind(finding)}"
+    level = "in doubt" if finding.in_doubt else finding.severity
+    return wording.SEVERITY_TONES[finding.severity], f"{level}: {wording.finding_kind(finding)}"
 
 
 def _summary(entry: Entry) -> Summary:

@@ -54,7 +54,7 @@ def _faulty_lane(slots: list[Slot]) -> list[_Placed]:
     for index, slot in enumerate(slots):
         if recorded := slot.recorded:
             length = recorded.duration_ns
-            lane.append(_Placed(slot, state_of(slot.fault), recorded.start_ns + shift, length, length))
+            lane.append(_Placed(slot, state_of(slot.fault, slot.in_doubt), recorded.start_ns + shift, length, length))
         elif slot.fault:
             known = slot.sound.duration_ns if slot.sound else None
             length, start = known or average, slot.sound.start_ns if slot.sound else 0
@@ -65,7 +65,7 @@ def _faulty_lane(slots: list[Slot]) -> list[_Placed]:
                 start = max(start, lane[-1].start + lane[-1].length)
             if following:  # the later launches move to the right, so that they do not cover this one
                 shift = max(shift, start + length - following.start_ns)
-            lane.append(_Placed(slot, state_of(slot.fault), start, length, known))
+            lane.append(_Placed(slot, state_of(slot.fault, slot.in_doubt), start, length, known))
     return lane
 
 

@@ -10,7 +10,9 @@ function enableFilter(lists, textOf) {
       const text = textOf(item).toLowerCase();
       item.hidden = !words.every((word) => text.includes(word));
     }
-    const [shown, all] = [lists[0].filter((item) => !item.hidden), lists[0]].map((each) => each.length.toLocaleString("en"));
+    // A very large report has room for more of one list than of another, so the longest is counted.
+    const longest = lists.reduce((most, list) => (list.length > most.length ? list : most));
+    const [shown, all] = [longest.filter((item) => !item.hidden), longest].map((each) => each.length.toLocaleString("en"));
     box.querySelector("output").value = words.length ? `${shown} of ${all}` : "";
   }
 
