@@ -95,8 +95,11 @@ class Mask:
 
 
 def masked(report: Report) -> Report:
-    """Masks a saved report, so that one from an earlier version gets the same names as a new one."""
-    return Mask.for_report(report).report(report)
+    """Masks a saved report, so that one from an earlier version gets the same names as a new one.
+
+    The list of its trace files is dropped, because comparisons do not read it and it is slow to mask.
+    """
+    return Mask.for_report(report).report(structs.replace(report, traces=[]))
 
 
 def _public(params: Mapping[str, str]) -> dict[str, str]:
