@@ -9,6 +9,8 @@ from tracepipe.prose import listed
 
 WHOLE_REPLAY = "Replay of CUDA graph"
 """How the name of a graph's replay starts, if it was recorded as one event and not node by node."""
+HOST_COPIES = ("Memcpy HtoD", "Memcpy DtoH")
+"""How the names of copies to and from the host start."""
 
 _NVFUSER = re.compile(r"nvfuser_[a-z_]+?_f(\d+)_c\d+_r\d+_g(\d+)")
 _MANGLED_NVFUSER = re.compile(_NVFUSER.pattern + "(?=[EI])")

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
@@ -20,13 +20,11 @@ from tracepipe.observing.round_sets import RoundSet
 from tracepipe.options import Options
 from tracepipe.pairing.lists import PairedLog
 from tracepipe.pipeline.assembly import Provenance
-from tracepipe.pipeline.batch import Batch, Job, Observed
+from tracepipe.pipeline.batch import Batch, Job, Observed, read_in_batches
 from tracepipe.pipeline.workers import Workers
 from tracepipe.verdicts.file_facts import Subject
 
 _TASKS_PER_WORKER = 4
-_BATCH_ROWS = 30_000
-"""Small benchmarks are read together until they have this many rows, so that they share the cost of the array work."""
 
 
 class Evidence(Struct, eq=False):
@@ -83,8 +81,8 @@ def _evidence_files(all_evidence: Sequence[Evidence], options: Options) -> Itera
         (series, _), verdict = each.provenance.job, each.provenance.verdict
         jobs[series.format][id(series)] = each.provenance.job
         wanted[id(series), verdict.stem, each.benchmark.rank, verdict.label] = each
-    for format_, of_format in jobs.items():
-        for observed in _read_in_batches(of_format.values(), options, format_):
+    for of_format in jobs.values():
+        for observed in map(Batch.observe, read_in_batches(of_format.values(), options)):
             found = []
             for round_set, subject, _ in observed.subjects:
                 if evidence := wanted.get((id(round_set.series), round_set.stem, round_set.rank, round_set.label)):
@@ -92,16 +90,6 @@ def _evidence_files(all_evidence: Sequence[Evidence], options: Options) -> Itera
                     found.append((evidence, round_set, shown))
                     yield from _manifest_and_log(evidence, subject, shown, options)
             yield from _traces(observed, found)
-
-
-def _read_in_batches(jobs: Iterable[Job], options: Options, format_: str) -> Iterator[Observed]:
-    batch = Batch(options, format_)
-    for job in jobs:
-        if batch.rows >= _BATCH_ROWS:
-            yield batch.observe()
-            batch = Batch(options, format_)
-        batch.read(job)
-    yield batch.observe()
 
 
 def _shown_rounds(evidence: Evidence, round_set: RoundSet) -> dict[int, int]:

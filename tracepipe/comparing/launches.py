@@ -10,9 +10,8 @@ from typing import NamedTuple
 from msgspec import msgpack
 
 from tracepipe.model import Benchmark, Kernel
-from tracepipe.names import stable_name
+from tracepipe.names import HOST_COPIES, stable_name
 
-_HOST_COPIES = ("Memcpy HtoD", "Memcpy DtoH")
 _CONVOLUTION = re.compile(r"cudnn|miopen|convolution|_(?:fprop|dgrad|wgrad)_", re.I)
 """cuDNN and MIOpen pick a convolution's kernels by timing them, so they can differ between runs of the same code."""
 
@@ -46,7 +45,7 @@ def summarize(benchmark: Benchmark) -> RunSummary:
     kernels = _digest([(name, each.per_round) for name, each in fixed])
     has_grids = any(kernel.grids for kernel in benchmark.kernels)
     grids = _digest([each.grids for _, each in fixed]) if has_grids else 0
-    copies = [name for name in launches if name.startswith(_HOST_COPIES)]
+    copies = [name for name in launches if name.startswith(HOST_COPIES)]
     times = benchmark.kernel_times if copies else {}
     count = sum(launches[name].per_round or 0 for name in copies)
     return RunSummary(benchmark.time_ns or 0, kernels, grids, count, sum(times[name] for name in copies))

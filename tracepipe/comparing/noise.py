@@ -105,11 +105,11 @@ def machine_part_of_copies(base: Sequence[RunSummary], new: Sequence[RunSummary]
 
 def start_of_last_level(runs: Sequence[RunSummary]) -> int:
     """Returns the index of the first run since the time last changed. Earlier runs would be mistaken for noise."""
-    times = [each.time_ns for each in runs]
-    splits = sorted(range(1, len(runs)), key=lambda split: _scatter(times[:split]) + _scatter(times[split:]))
-    if not splits or not _is_a_step(runs[: splits[0]], runs[splits[0] :]):
+    if len(runs) < 2:
         return 0
-    return splits[0] + start_of_last_level(runs[splits[0] :])
+    times = [each.time_ns for each in runs]
+    split = min(range(1, len(runs)), key=lambda split: _scatter(times[:split]) + _scatter(times[split:]))
+    return split + start_of_last_level(runs[split:]) if _is_a_step(runs[:split], runs[split:]) else 0
 
 
 def _scatter(times: Sequence[int]) -> float:

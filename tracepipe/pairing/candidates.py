@@ -47,7 +47,7 @@ class FoundLog(Struct):
 
 
 def find_candidate_logs(series: Sequence[Series], logs: Sequence[FoundLog], titles: TitleIndex) -> list[CandidateLogs]:
-    """Gives an `CandidateLogs` for each series. Also fills in each log's `audience` and each section's `identity`."""
+    """Gives a `CandidateLogs` for each series. Also fills in each log's `audience` and each section's `identity`."""
     _identify_sections(logs)
     candidates_by_series = [CandidateLogs([], [], []) for _ in series]
     by_folder = defaultdict(list)

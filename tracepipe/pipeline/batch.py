@@ -1,8 +1,8 @@
 """The work of one process: it reads some series of traces, and turns them into entries of the report."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import accumulate, groupby
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import accumulate, chain, groupby
 
 import numpy as np
 from msgspec import Struct, structs
@@ -31,6 +31,7 @@ from tracepipe.verdicts.batch import Verdict, judge_all
 from tracepipe.verdicts.file_facts import Subject, file_facts_of
 
 _BATCH_ROWS = 30_000
+"""Small benchmarks are read together until they have this many rows, so that they share the cost of the array work."""
 
 Job = tuple[Series, CandidateLogs]
 
@@ -147,18 +148,21 @@ class Batch:
         return [outcome for _, _, outcome in self._read]
 
 
-def analyze_jobs(jobs: Sequence[Job], options: Options) -> list[SeriesResult]:
-    """Returns an outcome for each job. Only one batch is in memory at a time."""
-    outcomes = []
+def read_in_batches(jobs: Iterable[Job], options: Options) -> Iterator[Batch]:
+    """Reads the jobs in order, and yields each batch when it is full. A batch holds traces of one format."""
     for format_, group in groupby(jobs, key=lambda job: job[0].format):
         batch = Batch(options, format_)
         for job in group:
-            batch.read(job)
             if batch.rows >= _BATCH_ROWS:
-                outcomes += batch.finish()
+                yield batch
                 batch = Batch(options, format_)
-        outcomes += batch.finish()
-    return outcomes
+            batch.read(job)
+        yield batch
+
+
+def analyze_jobs(jobs: Sequence[Job], options: Options) -> list[SeriesResult]:
+    """Returns an outcome for each job. Only one batch is in memory at a time."""
+    return list(chain.from_iterable(map(Batch.finish, read_in_batches(jobs, options))))
 
 
 def judge_waiting(outcomes: Sequence[SeriesResult], options: Options) -> None:

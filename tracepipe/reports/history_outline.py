@@ -8,7 +8,7 @@ from tracepipe.prose import counted, duration, listed
 from tracepipe.reports import wording
 from tracepipe.reports.comparison_outline import kernel_change_table
 from tracepipe.reports.document import Block, Column, Heading, Headline, Note, Row, Table, Tone, first
-from tracepipe.tracking.model import History, Loss, Series, Step
+from tracepipe.tracking.model import TROUBLED, History, Loss, Series, Step
 
 _EXPLAINED = 4
 _LONGEST_RUN_TITLE = 24
@@ -44,7 +44,7 @@ def headline(history: History) -> Headline:
         counted(sum(len(each.changes) for each in history.series), "change"),
         counted(slower, "recent slowdown") if slower else "no recent slowdown",
     ]
-    if troubled := sum(each.statuses[-1] in ("faulty", "doubtful") for each in history.series):
+    if troubled := sum(each.statuses[-1] in TROUBLED for each in history.series):
         facts.append(f"{troubled:,} faulty or doubtful in the last run")
     if gone := sum(each.has_just_vanished for each in history.series):
         facts.append(f"{gone:,} missing from the last run")
@@ -132,12 +132,12 @@ def _trouble(history: History, most: int) -> Iterator[Block]:
     """A table of the benchmarks with faulty or doubtful runs, the most recently affected first."""
     troubled = []
     for series in history.series:
-        if runs := [run for run, status in enumerate(series.statuses) if status in ("faulty", "doubtful")]:
+        if runs := [run for run, status in enumerate(series.statuses) if status in TROUBLED]:
             troubled.append((series, runs))
     shown, rest = first(sorted(troubled, key=lambda each: -each[1][-1]), most, "benchmark")
     rows = []
     for series, runs in shown:
-        counts = [f"{series.statuses.count(status):,}" for status in ("faulty", "doubtful")]
+        counts = [f"{series.statuses.count(status):,}" for status in TROUBLED]
         note = loss_text(series.losses[-1], history) if series.losses else ""
         rows.append(Row([label(series), *counts, run_title(history, runs[-1])], note=note))
     if rows:

@@ -11,6 +11,8 @@ from tracepipe.traces.arrays import Ints, Mask, Small
 
 ID_BITS = 40
 NO_OPERATOR = -1
+LONGEST_EVENT_NS = 24 * 3600 * 10**9
+"""An event that claims to last a day or more is treated as having no duration."""
 COUNTED_LAUNCH = "cudaLaunchKernel (by its grid id)"
 """The name for a launch call that left no record, and that only a hole in Nsight Systems' grid ids shows."""
 

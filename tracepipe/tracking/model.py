@@ -16,6 +16,9 @@ from tracepipe.options import Metric
 if TYPE_CHECKING:
     import polars as pl
 
+TROUBLED: tuple[Status, Status] = ("faulty", "doubtful")
+"""The statuses of a run that a history marks and counts."""
+
 
 class Run(Struct):
     """One run of the history. `name` is the end of its path, and `label` is what `analyze --label` called it."""
@@ -105,7 +108,7 @@ class History(Struct, kw_only=True):
         if any(each.slowdown_since(self.first_recent_run) for each in self.series):
             return "error"
         is_slower = any(each.unconfirmed and each.unconfirmed.ratio > 1 for each in self.series)
-        is_troubled = any(each.statuses[-1] in ("faulty", "doubtful") or each.has_just_vanished for each in self.series)
+        is_troubled = any(each.statuses[-1] in TROUBLED or each.has_just_vanished for each in self.series)
         return "warning" if is_slower or is_troubled or self.skipped or len(self.run_list) == 1 else None
 
     @property

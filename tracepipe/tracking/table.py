@@ -7,7 +7,7 @@ from msgspec import Struct, structs
 
 from tracepipe.comparing.identities import common_identities
 from tracepipe.comparing.launches import RunSummary
-from tracepipe.tracking.model import Loss, Series, Step
+from tracepipe.tracking.model import TROUBLED, Loss, Series, Step
 from tracepipe.tracking.points import Points
 from tracepipe.tracking.steps import find_steps
 
@@ -77,7 +77,7 @@ def _by_position(step: Step, places: list[int]) -> Step:
 
 def _is_vouched_for(step: Step, end: int, series: Series) -> bool:
     """Whether a change can be trusted. A speed-up needs a run without a fault, as a faulty one may hide more losses."""
-    return step.ratio > 1 or any(each not in (None, "faulty", "doubtful") for each in series.statuses[step.run : end])
+    return step.ratio > 1 or any(each not in (None, *TROUBLED) for each in series.statuses[step.run : end])
 
 
 def _losses(points: pl.DataFrame) -> list[Loss]:

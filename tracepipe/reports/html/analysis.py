@@ -7,11 +7,10 @@ from tracepipe.model import Report
 from tracepipe.reports import wording
 from tracepipe.reports.html.packing import Packed, pack
 from tracepipe.reports.html.sections import entries_of, section_parts
-from tracepipe.reports.html.templating import PAGE_BYTES, templates, within
+from tracepipe.reports.html.templating import PAGE_BYTES, SKIPPED_BYTES, templates, within
 
 _FINDINGS_BYTES = 700_000
 _ROWS_BYTES = 1_800_000
-_SKIPPED_BYTES = 100_000
 
 
 def analysis_page(report: Report) -> str:
@@ -36,7 +35,7 @@ def analysis_page(report: Report) -> str:
         has_ranks=has_ranks,
         findings=within(_FINDINGS_BYTES, findings),
         rows=within(_ROWS_BYTES, (macros.row(each, has_ranks) for each in entries)),
-        skipped=within(_SKIPPED_BYTES, map(macros.skipped_file, report.skipped)),
+        skipped=within(SKIPPED_BYTES, map(macros.skipped_file, report.skipped)),
     )
     room = PAGE_BYTES - len(page(packed=Packed("", 0)).encode())
     return page(packed=pack(section_parts(groups), room))

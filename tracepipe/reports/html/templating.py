@@ -13,6 +13,8 @@ from tracepipe.reports import comparison_outline, history_outline, wording
 
 PAGE_BYTES = 4_990_000
 """Just under 5 MB, so that the page can be attached to a ticket."""
+SKIPPED_BYTES = 100_000
+"""The most that the list of skipped files or runs may take of a page."""
 
 _LONGEST_TEXT = 6000
 _LONGEST_ANCHOR = 60

@@ -19,9 +19,9 @@ from tracepipe.traces.kineto.collector import (
     SiteIndex,
     unpacked,
 )
-from tracepipe.traces.table import ID_BITS, NO_OPERATOR, Columns, Operators, Role, Site
+from tracepipe.traces.table import ID_BITS, LONGEST_EVENT_NS, NO_OPERATOR, Columns, Operators, Role, Site
 
-_LONGEST_US = 24 * 3600 * 1e6
+_LONGEST_US = LONGEST_EVENT_NS / 1000
 _LATEST_US = 9e15
 
 

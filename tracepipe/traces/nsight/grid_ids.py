@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tracepipe.names import HOST_COPIES
 from tracepipe.traces.arrays import Ints, Mask, nanoseconds
 from tracepipe.traces.nsight.database import NULL
 from tracepipe.traces.nsight.rows import RawRows, Sites, joined
@@ -16,8 +17,6 @@ from tracepipe.traces.trace import Marker
 
 _USES_IDS = re.compile(r"Graph|Capture|Profiler|(?:Memcpy|Memset).*(?:2D|3D|Batch)")
 """A graph, a pause of the profiler, or a copy of many parts can use up any number of ids."""
-_USES_NO_ID = ("Memcpy HtoD", "Memcpy DtoH")
-"""These copies use no grid id. The driver may run any other copy or fill as a kernel, which uses one."""
 _LARGEST_HOLE = 100_000
 
 
@@ -71,7 +70,8 @@ def _holes(rows: RawRows, sites: Sites) -> list[_Hole]:
 
     uses_ids = np.array([site.role < Role.KERNEL and bool(_USES_IDS.search(site.name)) for site in sites.all], bool)
     is_unanswered = _having(rows, sites, Role.KERNEL_LAUNCH) & ~np.isin(rows.correlation, rows.correlation[~is_call])
-    with_the_host = rows.correlation[np.array([site.name.startswith(_USES_NO_ID) for site in sites.all])[rows.site]]
+    # A copy to or from the host uses no grid id. The driver may run any other copy or fill as a kernel, which uses one.
+    with_the_host = rows.correlation[np.array([site.name.startswith(HOST_COPIES) for site in sites.all])[rows.site]]
     may_use_one = _having(rows, sites, Role.COPY_LAUNCH) | _having(rows, sites, Role.FILL_LAUNCH)
     may_use_one &= ~np.isin(rows.correlation, with_the_host)
     left = np.minimum(sizes[at] - calls_between(is_unanswered | may_use_one), _LARGEST_HOLE)

@@ -17,13 +17,12 @@ from tracepipe.traces.nsight.files import NotReadError, is_stale, opened
 from tracepipe.traces.nsight.grid_ids import with_lost_launches
 from tracepipe.traces.nsight.notes import Signs, loss_messages, notes_on
 from tracepipe.traces.nsight.rows import PROCESS_SHIFT, RawRows, Sites, joined, read_rows
-from tracepipe.traces.table import NO_OPERATOR, Columns, Operators, Role
+from tracepipe.traces.table import LONGEST_EVENT_NS, NO_OPERATOR, Columns, Operators, Role
 from tracepipe.traces.trace import Marker, Metadata, Trace
 
 _END_OF_AN_EXPORT = {"META_DATA_EXPORT", "EXPORT_META_DATA"}
 """nsys writes this table last, under one name or the other."""
 _RANGES = "eventType IN (59, 60)"
-_LONGEST_NS = 24 * 3600 * 10**9
 
 
 class NsightTrace(Trace):
@@ -65,7 +64,7 @@ class NsightReader:
             blocks, each.raw = blocks + each.raw, []
         rows, none = blocks[0] if len(blocks) == 1 else joined(blocks), np.zeros(0, np.int64)
         duration = np.subtract(rows.end, rows.start, out=rows.end)
-        has_duration = (duration >= 0) & (duration < _LONGEST_NS)
+        has_duration = (duration >= 0) & (duration < LONGEST_EVENT_NS)
         duration[~has_duration] = 0
         return Columns(
             sites=self._sites.all,
